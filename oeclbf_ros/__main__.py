@@ -1,0 +1,3 @@
+from oeclbf_ros.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Published methods to compare with. They carry no guarantee."""

@@ -1,0 +1,24 @@
+"""The names that users choose between. The command line imports this, so it stays light."""
+
+import enum
+
+
+class MethodName(str, enum.Enum):
+    OECLBF = "oeclbf"
+    PAPER = "paper"
+    BVC = "bvc"
+
+
+class Backend(str, enum.Enum):
+    SIM = "sim"
+
+
+class Part(str, enum.Enum):
+    """What an ablation can leave out. A drone without exact rows or memory is not safe."""
+
+    SVM = "svm"
+    SHARED_SCANS = "shared-scans"
+    EXACT_ROWS = "exact-rows"
+    MEMORY = "memory"
+    EXPLORATION = "exploration"
+    RIGHT_OF_WAY = "right-of-way"

@@ -1,0 +1,43 @@
+"""Numba compilation, with a disk cache that cannot go stale."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import filelock
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("oeclbf_ros"))
+# Processes that compile at once can leave a cache index that points at another signature's code.
+_ONE_AT_A_TIME = filelock.FileLock(_CACHE / "lock")
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. Division by zero gives inf or NaN, which the QP's checks catch.
+
+    Numba notices edits only to a function's own file, yet it inlines callees and constants from
+    others. So each module's cache folder is named after all the source that it imports.
+    """
+    configured = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_CACHE / _digest(function.__module__))
+    try:
+        compiled = numba.njit(cache=True, error_model="numpy")(function)
+    finally:
+        numba.config.CACHE_DIR = configured
+    if not numba.config.DISABLE_JIT:
+        compiled.compile = _ONE_AT_A_TIME(compiled.compile)
+    return cast(Function, compiled)
+
+
+@functools.cache
+def _digest(module: str) -> str:
+    source = (Path(__file__).parent.parent / f"{module.replace('.', '/')}.py").read_bytes()
+    imported = re.findall(rb"^from (oeclbf_ros\.core\.\S+) import", source, re.MULTILINE)
+    parts = [source, *(_digest(name.decode()).encode() for name in imported)]
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]

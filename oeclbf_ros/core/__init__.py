@@ -1,0 +1,1 @@
+"""The controller. Nothing in here imports ROS or sees the true world."""

@@ -1,0 +1,1 @@
+"""Where a drone wants to go. Safety depends on nothing in here."""

@@ -1,0 +1,186 @@
+"""The reference that a drone follows, and the path on which it could brake.
+
+A quadrotor reaches a commanded acceleration u only after a lag: lag * a' = u - a. The *lead*
+q = p + lag * v then obeys q'' = u exactly, and the *body* p trails it: lag * p' = q - p. So the
+controller steers the lead, a plain double integrator, and sends p with u as feed-forward. A
+point vehicle is the same with no lag.
+
+Braking runs the lead straight to its *stop*. The body only ever moves towards the lead, so it
+stays within the triangle body, lead, stop. That triangle is the drone's *braking path*.
+"""
+
+import math
+
+import numpy as np
+
+from oeclbf_ros.compiled import kernel
+from oeclbf_ros.core.broadcast import (
+    BODY,
+    ID,
+    LANDMARKS,
+    LEAD,
+    LEADER,
+    NOWHERE,
+    SECTORS,
+    SIZE,
+    STRAY,
+    TIME,
+    VELOCITY,
+)
+from oeclbf_ros.core.envelope import Envelope
+from oeclbf_ros.core.interface import Observation, Setpoint, Triple
+from oeclbf_ros.core.vectors import ZERO, Array, Vec, add, get, norm, put, scale, stretch, sub
+
+# The firmware's feed-forward gives 72% to 100% of what is asked, by the drone's real mass.
+FEED_FORWARD = 1 / 0.86
+LOST = 0.3  # m of stray at which the reference starts again from where the drone is
+LONGEST_GAP = 2.0  # s between steps, past which it does too
+
+
+@kernel
+def effort(e: Envelope, v: Vec) -> float:
+    """The norm that limits apply to: climbing is harder than tilting."""
+    return norm(stretch(v, e.climb_cost))
+
+
+@kernel
+def stopping_time(e: Envelope, speed: float) -> float:
+    """T such that one step at `speed`, then braking, covers speed * T."""
+    steps = math.ceil(speed / e.brake)
+    return e.dt * (steps - e.brake * steps * (steps - 1) / (2 * speed)) if steps > 1 else e.dt
+
+
+@kernel
+def velocity_for(e: Envelope, run: Vec) -> Vec:
+    """The velocity at which one step, then braking, covers exactly `run`."""
+    total = effort(e, run) / e.dt
+    steps = max(1, math.ceil((math.sqrt(1 + 8 * total / e.brake) - 1) / 2))
+    speed = (total + e.brake * steps * (steps - 1) / 2) / steps
+    return scale(run, 1 / stopping_time(e, speed))
+
+
+@kernel
+def braked(e: Envelope, velocity: Vec) -> Vec:
+    speed = effort(e, velocity)
+    return scale(velocity, 1 - e.brake / speed) if speed > e.brake else ZERO
+
+
+@kernel
+def stop_of(e: Envelope, state: Array) -> Vec:
+    velocity = braked(e, get(state, VELOCITY))
+    return add(get(state, LEAD), velocity, stopping_time(e, effort(e, velocity)))
+
+
+@kernel
+def speed_along(e: Envelope, direction: Vec) -> float:
+    """The speed limit along a unit vector."""
+    if e.planar:
+        return e.speed / max(abs(direction[0]), abs(direction[1]), 1e-9)
+    return e.speed / effort(e, direction)
+
+
+@kernel
+def within_limits(e: Envelope, before: Vec, after: Vec) -> bool:
+    """Whether one step may change the velocity so. Slowing down is never too fast."""
+    slack = 1 + 1e-9
+    if effort(e, sub(after, before)) > slack * e.push:
+        return False
+    if e.planar:
+        return max(abs(after[0]), abs(after[1])) <= slack * e.speed
+    return effort(e, after) <= slack * max(e.speed, effort(e, before))
+
+
+@kernel
+def nearest_within_limits(e: Envelope, state: Array, wish: Vec) -> Vec:
+    """The next velocity on the way to `wish`, with no regard for safety."""
+    velocity, speed = get(state, VELOCITY), norm(wish)
+    if speed > 0:
+        wish = scale(wish, min(1.0, speed_along(e, scale(wish, 1 / speed)) / speed))
+    change = sub(wish, velocity)
+    return add(velocity, change, min(1.0, e.push / (effort(e, change) + 1e-30)))
+
+
+@kernel
+def advance(e: Envelope, state: Array, velocity: Vec) -> tuple[Vec, Vec, Vec, Vec]:
+    """Step the state. Returns the position, velocity and acceleration to command, and the lead."""
+    body, before = get(state, BODY), get(state, LEAD)
+    push = scale(sub(velocity, get(state, VELOCITY)), 1 / e.dt)
+    lead = add(before, velocity, e.dt)
+    moved = scale(sub(lead, body), e.follow)
+    put(state, LEAD, lead)
+    put(state, VELOCITY, velocity)
+    put(state, BODY, add(body, moved, 1.0))
+    if e.planar:
+        return before, velocity, push, lead
+    # Thrust acts at once, so the height gets the body's acceleration and not the lead's.
+    climb = (moved[2] / e.dt - (before[2] - body[2]) / e.lag) / e.dt
+    feed_forward = scale((push[0], push[1], climb), FEED_FORWARD)
+    return add(body, moved, 0.5), scale(moved, 1 / e.dt), feed_forward, lead
+
+
+@kernel
+def _synchronise(e: Envelope, state: Array, time: float, position: Vec, velocity: Vec) -> bool:
+    elapsed = time - state[TIME]
+    state[TIME] = time
+    continues = 0 <= elapsed <= LONGEST_GAP
+    if continues and not e.planar:
+        for _ in range(round(elapsed / e.dt) - 1):  # the backend braked through missed steps
+            advance(e, state, braked(e, get(state, VELOCITY)))
+        state[STRAY] = max(0.0, norm(sub(position, get(state, BODY))) - e.tracking)
+        if state[STRAY] < LOST:
+            return True
+    velocity = stretch(velocity, 0.0) if e.planar else velocity
+    # A point vehicle's next step is already fixed by its velocity.
+    lead = add(position, velocity, e.dt if e.planar else e.lag)
+    put(state, BODY, lead if e.planar else position)
+    put(state, LEAD, lead)
+    put(state, VELOCITY, velocity)
+    state[STRAY] = 0.0
+    return continues
+
+
+class Reference:
+    """One drone's reference, kept in the message that it broadcasts."""
+
+    def __init__(self, envelope: Envelope, drone_id: int = 0) -> None:
+        self.envelope = envelope
+        self.state = np.zeros(SIZE)
+        self.state[[ID, TIME, LEADER]] = drone_id, -math.inf, -1
+        self.state[LANDMARKS : LANDMARKS + 2 * SECTORS] = NOWHERE
+        self._yaw = 0.0
+
+    def synchronise(self, observation: Observation) -> None:
+        """Catch up with the clock, and compare the reference with the measured state."""
+        position = as_vec(observation.position, "position")
+        velocity = as_vec(observation.velocity, "velocity")
+        if not math.isfinite(observation.time + observation.yaw):
+            raise ValueError("the observation's time and yaw must be finite")
+        if not observation.engaged:
+            self.state[TIME] = -math.inf
+        if not _synchronise(self.envelope, self.state, float(observation.time), position, velocity):
+            self._yaw = observation.yaw
+
+    def resume(self, setpoint: Setpoint) -> None:
+        """Take over the reference that made a setpoint."""
+        e, state = self.envelope, self.state
+        body = np.array(setpoint.position) + np.array(setpoint.velocity) * e.dt / 2
+        state[BODY : BODY + 3] = setpoint.lead if e.planar else body
+        state[LEAD : LEAD + 3] = setpoint.lead
+        state[VELOCITY : VELOCITY + 3] = setpoint.lead_velocity
+        self._yaw = setpoint.yaw
+
+    def command(self, time: float, velocity: Vec, yaw_rate: float = 0.0) -> Setpoint:
+        """Step the lead at `velocity`."""
+        position, speed, acceleration, lead = advance(self.envelope, self.state, velocity)
+        self._yaw = math.remainder(self._yaw + yaw_rate * self.envelope.dt, math.tau)
+        return Setpoint(time, position, speed, acceleration, self._yaw, yaw_rate, lead, velocity)
+
+    def braking_velocity(self) -> Vec:
+        return braked(self.envelope, get(self.state, VELOCITY))
+
+
+def as_vec(triple: Triple, name: str) -> Vec:
+    x, y, z = triple.tolist() if isinstance(triple, np.ndarray) else triple
+    if not math.isfinite(x + y + z):
+        raise ValueError(f"the {name} must be finite, not {(x, y, z)}")
+    return float(x), float(y), float(z)

@@ -1,0 +1,1 @@
+"""What a drone has seen and heard."""

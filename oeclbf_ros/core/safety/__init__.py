@@ -1,0 +1,1 @@
+"""The barrier rows and the QP that every command passes through."""

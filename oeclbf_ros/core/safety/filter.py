@@ -1,0 +1,139 @@
+"""The safety filter: any wished velocity in, the nearest safe setpoint out."""
+
+import math
+from time import perf_counter
+
+import numpy as np
+
+from oeclbf_ros.choices import Part
+from oeclbf_ros.compiled import kernel
+from oeclbf_ros.core.broadcast import COURSE, FIXED, GOAL, LEAD, MODE, STANCE
+from oeclbf_ros.core.envelope import Envelope, derive
+from oeclbf_ros.core.interface import Mode, Observation, Report, Step, Triple
+from oeclbf_ros.core.motion import as_vec
+from oeclbf_ros.core.perception.memory import Memory, empty_memory
+from oeclbf_ros.core.perception.scans import Rays
+from oeclbf_ros.core.perception.senses import Mapper, ScanPicker, Senses
+from oeclbf_ros.core.safety.problem import COST, Problem, empty_problem, next_velocity, pose
+from oeclbf_ros.core.safety.qp import solve
+from oeclbf_ros.core.safety.rows import (
+    MOST_POINTS,
+    MOST_ROWS,
+    NAMES,
+    Rows,
+    add_fence_rows,
+    add_neighbour_rows,
+    add_point_rows,
+    braking_path,
+    empty_rows,
+    gather_points,
+)
+from oeclbf_ros.core.safety.svm import Svm, empty_svm, learn, window
+from oeclbf_ros.core.vectors import ZERO, Array, Vec
+from oeclbf_ros.settings import Settings
+
+# Scratch space. Compiled code holds the GIL and keeps nothing in it between calls.
+_POINTS = np.zeros((MOST_POINTS, 7))
+
+
+class SafetyFilter:
+    """One drone's filter. Call `step` every `settings.vehicle.dt` and follow its setpoint.
+
+    Drones that can meet need the same settings, distinct ids, and each other's `Step.message`.
+    """
+
+    def __init__(
+        self, settings: Settings, drone_id: int = 0, without: frozenset[Part] = frozenset()
+    ) -> None:
+        self.envelope = derive(settings)
+        self.senses = Senses(self.envelope, drone_id)
+        self.picker = ScanPicker(self.senses, settings.attention_model)
+        self.mapper = Mapper(self.senses)
+        self.svm = empty_svm()
+        self._rows, self._problem = empty_rows(), empty_problem()
+        self._shares = Part.SHARED_SCANS not in without
+        self._parts = tuple(
+            part not in without for part in (Part.SVM, Part.EXACT_ROWS, Part.MEMORY)
+        )
+        self._began = 0.0
+
+    def step(self, observation: Observation, velocity: Triple) -> Step:
+        """Raises ValueError on a non-finite state or velocity."""
+        wish = as_vec(velocity, "wished velocity")
+        own = self.senses.own
+        own[GOAL : GOAL + 3] = own[LEAD : LEAD + 3] + wish  # for attention: where it is a second on
+        own[COURSE : COURSE + 3], own[STANCE] = wish, FIXED
+        self.observe(observation)
+        return self.act(observation.time, wish, Mode.FILTER)
+
+    def observe(self, observation: Observation) -> None:
+        """The first half of a step."""
+        self._began = perf_counter()
+        if self.senses.take_in(observation):
+            if not self._parts[2]:
+                self.mapper.memory = empty_memory()
+            self.mapper.add_own_scan()
+        if self._shares:
+            for rays in self.picker.pick(observation.time, observation.shared_scans):
+                self.mapper.add(rays)
+
+    def act(self, time: float, wish: Vec, mode: Mode) -> Step:
+        """The second half. Whatever goes wrong, the answer is to brake, never the wish."""
+        e, senses, problem = self.envelope, self.senses, self._problem
+        if senses.halt:
+            mode, wish, senses.own[STANCE] = senses.halt, ZERO, FIXED
+        senses.own[MODE] = mode
+        count, barrier, svm_barrier = _build(
+            e, senses.own, senses.neighbours.table, self.mapper.memory, senses.rays, self.svm,
+            wish, mode != Mode.FILTER, self._parts, _POINTS, self._rows, problem,
+        )  # fmt: skip
+        status, x, multipliers = "too many rows", None, None
+        if count:
+            status, x, multipliers = solve(
+                COST, problem.linear, problem.rows[:count], problem.bounds[:count]
+            )
+        binding: tuple[str, ...] = ()
+        if x is None or multipliers is None or senses.halt:
+            velocity = senses.reference.braking_velocity()
+        else:
+            velocity = next_velocity(e, senses.own, x)
+            labels = dict.fromkeys(problem.labels[multipliers.nonzero()].tolist())
+            binding = tuple(NAMES[k] if k < 0 else f"drone {k}" for k in labels)
+        resting = mode in (Mode.ARRIVED, Mode.HOLD, Mode.BLIND, Mode.LISTEN)
+        setpoint = senses.reference.command(time, velocity, 0.0 if resting else e.sweep)
+        seconds = perf_counter() - self._began
+        report = Report(mode, barrier, svm_barrier, binding, self.picker.weights, status, seconds)
+        return Step(setpoint, senses.own.copy(), report)
+
+
+@kernel
+def _build(
+    e: Envelope,
+    own: Array,
+    neighbours: Array,
+    memory: Memory,
+    rays: Rays,
+    svm: Svm,
+    wish: Vec,
+    seeks: bool,
+    parts: tuple[bool, ...],
+    points: Array,
+    rows: Rows,
+    problem: Problem,
+) -> tuple[int, float, float]:
+    """Returns the QP's number of rows (0 if they did not fit) and both barriers' values."""
+    with_svm, with_exact_rows, with_memory = parts
+    rows.count[0], rows.least[0] = 0, math.inf
+    path = braking_path(e, own)
+    radius = max(window(e), 1.5 * e.clearance + path.stray + path.stride)
+    count = gather_points(e, memory, rays, path, radius, points, with_memory)
+    if count > len(points):
+        return 0, math.nan, math.nan
+    learnt = learn(e, svm, path.stop, points[:count]) if with_svm else (math.inf, 0.0, 0.0)
+    if with_exact_rows:
+        add_point_rows(e, rows, path, points[:count])
+    add_neighbour_rows(e, rows, path, own, neighbours)
+    add_fence_rows(e, rows, path)
+    if rows.count[0] > MOST_ROWS:
+        return 0, rows.least[0], learnt[0]
+    return pose(e, own, rows, learnt, wish, seeks, problem), rows.least[0], learnt[0]

@@ -1,0 +1,1 @@
+"""What a flight leaves behind: its log, score, files and picture."""

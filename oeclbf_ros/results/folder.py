@@ -1,0 +1,104 @@
+"""A flight's folder: scenario.json, trajectory.csv, summary.json and flight.png."""
+
+import json
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oeclbf_ros import __version__
+from oeclbf_ros.core.vectors import Array
+from oeclbf_ros.errors import InputError
+from oeclbf_ros.results.log import FlightLog
+from oeclbf_ros.results.score import score
+from oeclbf_ros.scenario.schema import Scenario
+
+SCENARIO, TRAJECTORY, SUMMARY, PICTURE = (
+    "scenario.json",
+    "trajectory.csv",
+    "summary.json",
+    "flight.png",
+)
+Summary = dict[str, Any]
+
+
+def claim(folder: Path | None, name: str, first_file: str, content: str) -> Path:
+    """Take a new or empty folder, by default runs/NAME-DATE-TIME, by writing its first file."""
+    folder = (folder or Path("runs") / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}").expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise FileExistsError
+        with (folder / first_file).open("x", encoding="utf-8") as file:
+            file.write(content)
+    except FileExistsError:
+        raise InputError(
+            f"out: {folder} is in use and would be overwritten; name a new folder, or remove it"
+        ) from None
+    except OSError as error:
+        raise InputError(f"out: cannot write {folder} ({error.strerror}); name another") from None
+    return folder
+
+
+def as_line(scenario: Scenario) -> str:
+    """One line of JSON with every default filled in."""
+    lidar = scenario.lidar.model_copy(
+        update={"rate": scenario.lidar.rate or 1 / scenario.vehicle.dt}
+    )
+    return scenario.model_copy(update={"lidar": lidar}).model_dump_json(exclude_none=True) + "\n"
+
+
+def begin_flight(folder: Path | None, scenario: Scenario) -> Path:
+    return claim(folder, scenario.name, SCENARIO, as_line(scenario))
+
+
+def finish_flight(folder: Path, log: FlightLog, **figures: Any) -> Summary:
+    """Write the results. `figures` go into the summary as they are."""
+    from oeclbf_ros.results.picture import draw  # Matplotlib is slow to load
+
+    positions = np.array(log.samples)
+    _write_trajectory(folder / TRAJECTORY, log.scenario, positions)
+    # Goals sent in flight replace the scenario's.
+    drones = [
+        drone.model_copy(update={"goal": tuple(goal)})
+        for drone, goal in zip(log.scenario.drones, log.goals.tolist(), strict=True)
+    ]
+    scenario = log.scenario.model_copy(update={"drones": drones})
+    scores = score(scenario, positions)
+    columns = {
+        key: values.tolist() for key, values in scores._asdict().items() if key != "closest_sample"
+    }
+    summary = {
+        "name": scenario.name,
+        "version": __version__,
+        "method": scenario.method.value,
+        "finished": log.finished,
+        "passed": log.finished and bool(scores.settled.all()),
+        "flight_time": round(log.time, 6),
+        **figures,
+        "drones": [
+            {
+                "name": drone.name,
+                "goal": drone.goal,
+                "mode": log.modes[k].name.lower(),
+                **{
+                    key: values[k] if math.isfinite(values[k]) else None
+                    for key, values in columns.items()
+                },
+            }
+            for k, drone in enumerate(drones)
+        ],
+    }
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=1) + "\n", encoding="utf-8")
+    draw(folder / PICTURE, scenario, positions, scores)
+    return summary
+
+
+def _write_trajectory(path: Path, scenario: Scenario, positions: Array) -> None:
+    sample = "".join(f"@,{drone.name},%.6f,%.6f,%.6f\n" for drone in scenario.drones)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write("t,drone,x,y,z\n")
+        for k, row in enumerate(positions.reshape(len(positions), -1)):
+            file.write(sample.replace("@", f"{k * scenario.vehicle.dt:.6f}") % tuple(row.tolist()))

@@ -1,0 +1,93 @@
+"""The life of a node's process: start ROS, spin, and end cleanly."""
+
+import os
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
+
+from oeclbf_ros.errors import FlightError, InputError
+
+try:  # a fifth of the default executor's cost a message; Humble lacks it
+    from rclpy.experimental.events_executor import EventsExecutor as Executor
+except ImportError:
+    from rclpy.executors import SingleThreadedExecutor as Executor
+
+
+class Spinner:
+    def __init__(self, namespaces: list[str]) -> None:
+        self.namespaces = namespaces
+        self.nodes: list[Node] = []
+        self.executor = Executor()
+        self._parent, self._interrupted = os.getppid(), False
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._interrupt)
+
+    def _interrupt(self, *_: object) -> None:
+        self._interrupted = True
+
+    @property
+    def running(self) -> bool:
+        """False after Ctrl-C, or once whatever started this process has died."""
+        return not self._interrupted and os.getppid() == self._parent
+
+    def add(self, node: Node) -> None:
+        self.nodes.append(node)
+        self.executor.add_node(node)
+
+    def spin_once(self, timeout: float) -> None:
+        self.executor.spin_once(timeout_sec=timeout)
+
+    def spin(self) -> None:
+        while self.running:
+            self.spin_once(0.1)
+
+
+@contextmanager
+def ros_process() -> Iterator[Spinner]:
+    """The command line names the namespaces of the nodes to make."""
+    namespaces = remove_ros_args(sys.argv)[1:]
+    if any(re.match(r"/sim\d*(/|$)", namespace) for namespace in namespaces):
+        stay_on_localhost()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    spinner = Spinner(namespaces)
+    try:
+        yield spinner
+    except (InputError, FlightError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        spinner.executor.shutdown()
+        for node in spinner.nodes:
+            node.destroy_node()
+        rclpy.shutdown()
+
+
+def stay_on_localhost() -> None:
+    """Whatever the user's environment says, a simulation reaches no other computer."""
+    for name in (
+        "ROS_STATIC_PEERS",
+        "ROS_DISCOVERY_SERVER",
+        "ROS_LOCALHOST_ONLY",
+        "FASTRTPS_DEFAULT_PROFILES_FILE",
+        "FASTDDS_DEFAULT_PROFILES_FILE",
+        "CYCLONEDDS_URI",
+    ):
+        os.environ.pop(name, None)
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def declare(node: Node, name: str, default: Any, description: str, fixed: bool = True) -> Any:
+    """Declare a described parameter and return its value. A default of None means unset."""
+    descriptor = ParameterDescriptor(description=description, read_only=fixed, dynamic_typing=True)
+    return node.declare_parameter(name, default, descriptor).value

@@ -1,0 +1,45 @@
+"""Running a graph's processes where there is no `ros2 launch`."""
+
+import signal
+import subprocess
+import time
+
+from oeclbf_ros.errors import FlightError
+from oeclbf_ros.ros.graph import Graph
+
+GRACE = 20.0  # s for a node to write its files after an interrupt
+
+
+def run(graph: Graph) -> None:
+    """Returns when the flight has ended or was interrupted, with no process left."""
+    interrupted: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: interrupted.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    children: list[subprocess.Popen[bytes]] = []
+    try:
+        for process in graph.processes:
+            children.append(subprocess.Popen(graph.command(process), stdin=subprocess.DEVNULL))
+        while not interrupted:
+            for process, child in zip(graph.processes, children, strict=True):
+                if child.poll() is None or interrupted:
+                    continue
+                if process.leads and child.returncode == 0:
+                    return
+                raise FlightError(
+                    f"the {process.label} process ended with status {child.returncode}"
+                )
+            time.sleep(0.05)
+    finally:
+        for child in children:
+            child.send_signal(signal.SIGINT)
+        deadline = time.monotonic() + GRACE
+        for child in children:
+            try:
+                child.wait(max(0.0, deadline - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                child.kill()
+                child.wait()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -1,0 +1,1 @@
+"""Scenario files: their schema, reading, checks and generators."""

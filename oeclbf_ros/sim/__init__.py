@@ -1,0 +1,1 @@
+"""The simulator: vehicles, sensors and the link. It knows nothing of ROS."""

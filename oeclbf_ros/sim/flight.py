@@ -1,0 +1,94 @@
+"""A whole flight without ROS, repeatable to the bit."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from oeclbf_ros.core.broadcast import NO_MESSAGES
+from oeclbf_ros.core.envelope import derive
+from oeclbf_ros.core.interface import Method, Observation, Scan, Step
+from oeclbf_ros.core.vectors import Array, Vec
+from oeclbf_ros.results.log import FlightLog
+from oeclbf_ros.scenario.schema import Scenario
+from oeclbf_ros.sim.lidar import Lidars
+from oeclbf_ros.sim.link import Link
+from oeclbf_ros.sim.vehicles import Vehicles
+
+
+class Simulation:
+    """A swarm and its controllers, stepped together."""
+
+    def __init__(self, scenario: Scenario, controllers: Sequence[Method]) -> None:
+        self.scenario, self.controllers = scenario, controllers
+        self.vehicles = Vehicles(scenario.vehicle, np.array([d.start for d in scenario.drones]))
+        noise, message_loss, scan_loss = np.random.default_rng(scenario.seed).spawn(3)
+        self.lidars = Lidars(scenario, noise)
+        self._messages: Link[Array] = Link(scenario.comms, scenario.delay_steps, message_loss)
+        self._scans: Link[list[Scan]] = Link(scenario.comms, scenario.delay_steps, scan_loss)
+        # The drones have been switched on, without a goal, for long enough to hear each other.
+        self.steps = -round(derive(scenario).overdue / scenario.vehicle.dt)
+        self.goals: list[Vec | None] = [None] * len(controllers)
+        while self.steps < 0:
+            self.step()
+        self.goals = [drone.goal for drone in scenario.drones]
+
+    @property
+    def time(self) -> float:
+        return self.steps * self.scenario.vehicle.dt
+
+    def observe(self) -> list[Observation]:
+        """What each drone learns at this step. Call it once a step."""
+        vehicles, count, now = self.vehicles, len(self.controllers), self.time
+        yaws = vehicles.yaws
+        scans: Sequence[Scan | None] = [None] * count
+        if self.steps % self.scenario.scan_steps == 0:
+            scans = taken = self.lidars.scan(now, vehicles.positions, yaws)
+            self._scans.send(self.steps, vehicles.positions, taken)
+        messages = [NO_MESSAGES] * count
+        if heard := self._messages.receive(self.steps):
+            sent, senders, starts = heard
+            rows = sent[senders]
+            messages = [rows[starts[k] : starts[k + 1]] for k in range(count)]
+        shared: list[dict[int, Scan]] = [{}] * count
+        if seen := self._scans.receive(self.steps):
+            taken, senders, starts = seen
+            ids = senders.tolist()
+            shared = [{j: taken[j] for j in ids[starts[k] : starts[k + 1]]} for k in range(count)]
+        states = vehicles.positions.tolist(), vehicles.velocities.tolist(), yaws.tolist()
+        return [
+            Observation(now, *row) for row in zip(*states, scans, messages, shared, strict=True)
+        ]
+
+    def carry_out(self, steps: Sequence[Step]) -> None:
+        self._messages.send(
+            self.steps, self.vehicles.positions, np.array([s.message for s in steps])
+        )
+        if self.steps >= 0:
+            self.vehicles.step([step.setpoint for step in steps])
+        self.steps += 1
+
+    def step(self) -> list[Step]:
+        steps = [
+            controller.step(observation, goal)
+            for controller, observation, goal in zip(
+                self.controllers, self.observe(), self.goals, strict=True
+            )
+        ]
+        self.carry_out(steps)
+        return steps
+
+
+def simulate(
+    scenario: Scenario,
+    controllers: Sequence[Method],
+    on_step: Callable[[FlightLog], None] | None = None,
+) -> FlightLog:
+    """Fly until every drone rests at its goal, or the scenario's time is up."""
+    simulation, log = Simulation(scenario, controllers), FlightLog(scenario)
+    log.add_positions(simulation.vehicles.positions)
+    while not log.finished:
+        log.add_reports([step.report for step in simulation.step()])
+        log.add_positions(simulation.vehicles.positions)
+        if on_step:
+            on_step(log)
+    return log

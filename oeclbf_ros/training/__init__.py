@@ -1,0 +1,1 @@
+"""Training the attention network. The flight path never imports this."""
