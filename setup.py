@@ -14,7 +14,9 @@ ROS = ["ros-rclpy[fastrtps]==7.1.6"] + [
 ]
 PAPER = ["osqp>=1.0", "scikit-learn>=1.4"]
 TRAIN = ["onnx>=1.16", "torch>=2.5"]
-TEST = [*PAPER, "hypothesis>=6.100", "mypy", "onnx>=1.16", "pytest>=8", "ruff", "types-PyYAML"]
+TEST = [*PAPER, *TRAIN, "hypothesis>=6.100", "pytest>=8", "types-PyYAML"]
+# The checkers are pinned so that a new rule cannot fail old code; PyTorch, to the model's version.
+TEST += ["mypy~=2.5.0", "ruff~=0.17.8", "torch==2.13.0; python_version >= '3.11'"]
 
 
 def shared(folder: str) -> tuple[str, list[str]]:
@@ -27,7 +29,7 @@ setup(
     description=manifest.findtext("description"),
     license="MIT",
     python_requires=">=3.10",
-    # config/ and models/ are also copied into the package, where the library finds them without ROS.
+    # config/ and models/ also go into the package, where the library finds them without ROS.
     packages=[*find_packages(include=[NAME, f"{NAME}.*"]), f"{NAME}.config", f"{NAME}.models"],
     package_dir={f"{NAME}.config": "config", f"{NAME}.models": "models"},
     package_data={

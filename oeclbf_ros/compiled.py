@@ -14,8 +14,6 @@ import platformdirs
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("oeclbf_ros"))
-# Processes that compile at once can leave a cache index that points at another signature's code.
-_ONE_AT_A_TIME = filelock.FileLock(_CACHE / "lock")
 
 
 def kernel(function: Function) -> Function:
@@ -31,8 +29,14 @@ def kernel(function: Function) -> Function:
     finally:
         numba.config.CACHE_DIR = configured
     if not numba.config.DISABLE_JIT:
-        compiled.compile = _ONE_AT_A_TIME(compiled.compile)
+        compiled.compile = functools.partial(_compile_alone, compiled.compile)
     return cast(Function, compiled)
+
+
+def _compile_alone(compile_: Callable[[Any], Any], signature: Any) -> Any:
+    """Processes that compile at once can leave a cache index that points at the wrong code."""
+    with filelock.FileLock(_CACHE / "lock", is_singleton=True):
+        return compile_(signature)
 
 
 @functools.cache

@@ -13,6 +13,7 @@ from oeclbf_ros.core.motion import as_vec, nearest_within_limits
 from oeclbf_ros.core.perception.scans import DX, DY, LENGTH, Rays
 from oeclbf_ros.core.perception.senses import Senses
 from oeclbf_ros.core.safety.qp import SOLVED
+from oeclbf_ros.core.rehearsal import rehearse
 from oeclbf_ros.core.vectors import Array, Vec
 from oeclbf_ros.settings import Settings
 
@@ -28,6 +29,7 @@ class Baseline(abc.ABC):
         self.mode, self.svm_barrier = Mode.SEEK, math.inf
         self.weights: dict[int, float] = {}
         self._moved: tuple[float, Array] = (-math.inf, np.full(3, math.inf))
+        rehearse(type(self), lambda plain: type(self)(plain, 0))
 
     @abc.abstractmethod
     def choose(self, observation: Observation, goal: Vec) -> Array | None:

@@ -14,6 +14,7 @@ from oeclbf_ros.baselines.common import Baseline, beam_ends
 from oeclbf_ros.core.broadcast import SCAN_TIME
 from oeclbf_ros.core.guidance.steering import cruise
 from oeclbf_ros.core.interface import Mode, Observation
+from oeclbf_ros.core.perception.attention import OnnxAttention
 from oeclbf_ros.core.motion import as_vec, stop_of
 from oeclbf_ros.core.perception.scans import HIT, KIND, UNKNOWN, Rays
 from oeclbf_ros.core.perception.senses import ScanPicker
@@ -31,7 +32,7 @@ COST = sparse.csc_matrix(np.diag([1.0, 1.0, 1.0, SLACK_WEIGHT]))
 class PaperController(Baseline):
     def __init__(self, settings: Settings, drone_id: int) -> None:
         super().__init__(settings, drone_id)
-        self._picker = ScanPicker(self.senses, settings.attention_model)
+        self._picker = ScanPicker(self.senses, OnnxAttention(settings.attention_model))
         self._random = np.random.default_rng(drone_id)
         self._gamma = 1 / (2 * (KERNEL_WIDTH * self.envelope.clearance) ** 2)
         self._svm: SVC | None = None

@@ -17,7 +17,7 @@ def run_check(source: str, method: MethodName | None) -> bool:
         f"  top speed       {e.speed:.2f} m/s{slowed}\n"
         f"  from obstacles  {e.clearance:.2f} m to the centre\n"
         f"  from drones     {e.separation:.2f} m between centres, and more with speed\n"
-        f"  narrowest door  {2 * e.clearance + e.cell:.2f} m"
+        f"  narrowest door  {2 * (e.clearance + e.noise) + e.cell:.2f} m"
     )
     if not has_ros():
         print(f"`oeclbf sim` can run here, but `oeclbf fly` needs rclpy; {NO_ROS}")

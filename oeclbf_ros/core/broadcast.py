@@ -10,32 +10,33 @@ LABEL = "oeclbf_state_v1"
 
 ID = 0
 TIME = 1  # s, of the decision that this message reports
+MODE = 2  # its `Mode`, for onlookers
 
 # The braking path, which safety rests on (see motion.py)
-BODY = 2  # xyz of the reference
-LEAD = 5  # xyz of the point that the reference follows
-VELOCITY = 8  # xyz, of the lead
-STRAY = 11  # m by which the measured tracking error exceeds the allowance
+BODY = 3  # xyz of the reference
+GUIDE = 6  # xyz of the point that the body follows
+LEAD = 9  # xyz of the point that the guide follows
+VELOCITY = 12  # xyz, of the lead
+STRAY = 15  # m by which the measured tracking error exceeds the allowance
 
 # Intent, which only guidance reads
-GOAL = 12  # xyz
-COURSE = 15  # xyz of the velocity that it steers for
-STANCE = 18  # one of the values below
-RANK = 19  # the higher has the right of way
-LEADER = 20  # id of the drone that lent it its rank, or -1
-LANE = 21  # LANE_POINTS times xyz: its way ahead, from LEAD on
+GOAL = 16  # xyz
+COURSE = 19  # xyz of the velocity that it steers for
+STANCE = 22  # one of the values below
+RANK = 23  # the higher has the right of way
+LEADER = 24  # id of the drone that lent it its rank, or -1
+WIDTH = 25  # m that others should keep from its lane
+LANE = 26  # LANE_POINTS times xyz: its way ahead, from LEAD on
 LANE_POINTS = 3
 
 # Its latest scan, for attention and for placing that scan in the world
-SCAN_TIME = 30
-SCAN_POSE = 31  # x, y, yaw
-LANDMARKS = 34  # SECTORS times xy: the nearest hit of each sector
+SCAN_TIME = 35
+SCAN_POSE = 36  # x, y, yaw
+LANDMARKS = 39  # SECTORS times xy: the nearest hit of each sector
 SECTORS = 8
 NOWHERE = 1e6  # the coordinates of a sector without a hit
 
-MODE = 50  # its `Mode`, for onlookers
-
-SIZE = 51
+SIZE = 55
 
 FIXED = 0.0  # will not make way: held, failed, or flown by another method
 PARKED = 1.0  # at its goal

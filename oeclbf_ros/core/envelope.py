@@ -10,6 +10,7 @@ from oeclbf_ros.settings import DOWNWASH, MULTIRANGER_CONE, Settings
 
 # The firmware's Mellinger controller, seen from outside
 ATTITUDE_LAG = 0.15  # s from a commanded acceleration to the tilt that gives it
+SMOOTHING = 0.07  # s: a step in acceleration would saturate the motors, and the drone would sink
 POSITION_GAIN = 11.0  # 1/s^2
 SPEED_GAIN = 5.5  # 1/s
 MODEL_ERROR = 0.15  # share of an acceleration that feed-forward may miss, for 29 to 39 g
@@ -33,7 +34,6 @@ class Envelope(NamedTuple):
     push: float  # m/s: the largest change of velocity in a step
     brake: float  # m/s shed in each step of braking
     climb_cost: float  # a vertical velocity or acceleration counts this many times
-    follow: float  # share of the way to the lead that the reference moves in a step
     lag: float  # s by which the reference trails the lead
     tracking: float  # m that the drone may be off its reference
     approach: float  # share of a barrier's value that one step may spend
@@ -89,7 +89,7 @@ def _at_speed(settings: Settings, speed: float) -> Envelope:
         settings.bounds,
     )
     dt, planar = vehicle.dt, vehicle.model == "point"
-    lag = 0.0 if planar else ATTITUDE_LAG
+    lag = 0.0 if planar else ATTITUDE_LAG + SMOOTHING
     # The missed share of an acceleration acts on a spring and damper, until the speed is reached.
     swing = min(vehicle.max_accel / POSITION_GAIN, 2 * speed / SPEED_GAIN)
     tracking = 0.001 if planar else HOVER_ERROR + MODEL_ERROR * swing
@@ -115,7 +115,6 @@ def _at_speed(settings: Settings, speed: float) -> Envelope:
         push=vehicle.max_accel * dt,
         brake=BRAKE_SHARE * vehicle.max_accel * dt,
         climb_cost=max(1.0, vehicle.max_accel / CLIMB_ACCEL),
-        follow=dt / (lag + dt),
         lag=lag,
         tracking=tracking,
         approach=min(1.0, BARRIER_RATE * dt),

@@ -1,12 +1,12 @@
 """The reference that a drone follows, and the path on which it could brake.
 
-A quadrotor reaches a commanded acceleration u only after a lag: lag * a' = u - a. The *lead*
-q = p + lag * v then obeys q'' = u exactly, and the *body* p trails it: lag * p' = q - p. So the
-controller steers the lead, a plain double integrator, and sends p with u as feed-forward. A
-point vehicle is the same with no lag.
+A quadrotor reaches a commanded acceleration u only after a lag: lag * a' = u - a. The *guide*
+g = p + lag * v then obeys g'' = u exactly, and the *body* p trails it: lag * p' = g - p. The guide
+in turn trails the *lead*, which keeps u free of steps. So the controller steers the lead, a plain
+double integrator, and sends p with u as feed-forward. A point vehicle is the same with no lags.
 
-Braking runs the lead straight to its *stop*. The body only ever moves towards the lead, so it
-stays within the triangle body, lead, stop. That triangle is the drone's *braking path*.
+Braking runs the lead straight to its *stop*. Body and guide only ever move towards the next in
+line, so they stay within the convex hull of the four points. That hull is the *braking path*.
 """
 
 import math
@@ -16,6 +16,7 @@ import numpy as np
 from oeclbf_ros.compiled import kernel
 from oeclbf_ros.core.broadcast import (
     BODY,
+    GUIDE,
     ID,
     LANDMARKS,
     LEAD,
@@ -27,7 +28,7 @@ from oeclbf_ros.core.broadcast import (
     TIME,
     VELOCITY,
 )
-from oeclbf_ros.core.envelope import Envelope
+from oeclbf_ros.core.envelope import ATTITUDE_LAG, SMOOTHING, Envelope
 from oeclbf_ros.core.interface import Observation, Setpoint, Triple
 from oeclbf_ros.core.vectors import ZERO, Array, Vec, add, get, norm, put, scale, stretch, sub
 
@@ -103,19 +104,29 @@ def nearest_within_limits(e: Envelope, state: Array, wish: Vec) -> Vec:
 @kernel
 def advance(e: Envelope, state: Array, velocity: Vec) -> tuple[Vec, Vec, Vec, Vec]:
     """Step the state. Returns the position, velocity and acceleration to command, and the lead."""
-    body, before = get(state, BODY), get(state, LEAD)
-    push = scale(sub(velocity, get(state, VELOCITY)), 1 / e.dt)
+    before, old_velocity = get(state, LEAD), get(state, VELOCITY)
     lead = add(before, velocity, e.dt)
-    moved = scale(sub(lead, body), e.follow)
     put(state, LEAD, lead)
     put(state, VELOCITY, velocity)
-    put(state, BODY, add(body, moved, 1.0))
     if e.planar:
-        return before, velocity, push, lead
-    # Thrust acts at once, so the height gets the body's acceleration and not the lead's.
-    climb = (moved[2] / e.dt - (before[2] - body[2]) / e.lag) / e.dt
-    feed_forward = scale((push[0], push[1], climb), FEED_FORWARD)
-    return add(body, moved, 0.5), scale(moved, 1 / e.dt), feed_forward, lead
+        put(state, GUIDE, lead)
+        put(state, BODY, lead)
+        return before, velocity, scale(sub(velocity, old_velocity), 1 / e.dt), lead
+
+    body, guide = get(state, BODY), get(state, GUIDE)
+    guide_velocity, was = _chase(e, guide, lead, before, SMOOTHING)
+    put(state, GUIDE, add(guide, guide_velocity, e.dt))
+    body_velocity, body_was = _chase(e, body, get(state, GUIDE), guide, ATTITUDE_LAG)
+    put(state, BODY, add(body, body_velocity, e.dt))
+    # Thrust acts at once, so the height gets the body's acceleration and not the guide's.
+    change = (guide_velocity[0] - was[0], guide_velocity[1] - was[1], body_velocity[2] - body_was[2])
+    return add(body, body_velocity, e.dt / 2), body_velocity, scale(change, FEED_FORWARD / e.dt), lead
+
+
+@kernel
+def _chase(e: Envelope, point: Vec, target: Vec, old_target: Vec, lag: float) -> tuple[Vec, Vec]:
+    """The velocity of a point that trails a target by `lag`, in this step and in the last."""
+    return scale(sub(target, point), 1 / (lag + e.dt)), scale(sub(old_target, point), 1 / lag)
 
 
 @kernel
@@ -133,6 +144,7 @@ def _synchronise(e: Envelope, state: Array, time: float, position: Vec, velocity
     # A point vehicle's next step is already fixed by its velocity.
     lead = add(position, velocity, e.dt if e.planar else e.lag)
     put(state, BODY, lead if e.planar else position)
+    put(state, GUIDE, lead if e.planar else add(position, velocity, ATTITUDE_LAG))
     put(state, LEAD, lead)
     put(state, VELOCITY, velocity)
     state[STRAY] = 0.0
@@ -163,8 +175,9 @@ class Reference:
     def resume(self, setpoint: Setpoint) -> None:
         """Take over the reference that made a setpoint."""
         e, state = self.envelope, self.state
-        body = np.array(setpoint.position) + np.array(setpoint.velocity) * e.dt / 2
-        state[BODY : BODY + 3] = setpoint.lead if e.planar else body
+        for point, ahead in ((BODY, e.dt / 2), (GUIDE, e.dt / 2 + ATTITUDE_LAG)):
+            place = add(setpoint.position, setpoint.velocity, ahead)
+            state[point : point + 3] = setpoint.lead if e.planar else place
         state[LEAD : LEAD + 3] = setpoint.lead
         state[VELOCITY : VELOCITY + 3] = setpoint.lead_velocity
         self._yaw = setpoint.yaw

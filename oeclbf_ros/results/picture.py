@@ -21,7 +21,7 @@ MOST_NAMES = 16
 
 def draw(path: Path, scenario: Scenario, positions: Array, scores: Score) -> None:
     figure = Figure(figsize=(7.6, 7.2), dpi=110)
-    axes = figure.add_axes((0.08, 0.12, 0.79, 0.79))
+    axes = figure.add_axes((0.08, 0.15, 0.79, 0.79))
     _draw_world(axes, scenario)
 
     count, dt = len(scenario.drones), scenario.vehicle.dt
@@ -37,7 +37,7 @@ def draw(path: Path, scenario: Scenario, positions: Array, scores: Score) -> Non
         capstyle="round",
     )
     axes.add_collection(lines)
-    figure.colorbar(lines, figure.add_axes((0.89, 0.12, 0.02, 0.79)), label="time (s)")
+    figure.colorbar(lines, figure.add_axes((0.89, 0.15, 0.02, 0.79)), label="time (s)")
 
     goals = np.array([drone.goal for drone in scenario.drones])[:, :2]
     size = 36 if count <= MOST_NAMES else 8
@@ -60,7 +60,7 @@ def draw(path: Path, scenario: Scenario, positions: Array, scores: Score) -> Non
         f"{(~scores.safe).sum()} unsafe ({scenario.method.value})",
         loc="left",
     )
-    figure.legend(loc="lower center", ncols=3, frameon=False, fontsize=9)
+    figure.legend(loc="lower center", ncols=2, frameon=False, fontsize=9)
     figure.savefig(path, pil_kwargs={"compress_level": 3})
 
 

@@ -16,9 +16,9 @@ from oeclbf_ros.sim.vehicles import Vehicles
 
 
 class Simulation:
-    """A swarm and its controllers, stepped together."""
+    """A simulated swarm. Give it controllers and call `step`, or `observe` and `carry_out`."""
 
-    def __init__(self, scenario: Scenario, controllers: Sequence[Method]) -> None:
+    def __init__(self, scenario: Scenario, controllers: Sequence[Method] = ()) -> None:
         self.scenario, self.controllers = scenario, controllers
         self.vehicles = Vehicles(scenario.vehicle, np.array([d.start for d in scenario.drones]))
         noise, message_loss, scan_loss = np.random.default_rng(scenario.seed).spawn(3)
@@ -26,7 +26,7 @@ class Simulation:
         self._messages: Link[Array] = Link(scenario.comms, scenario.delay_steps, message_loss)
         self._scans: Link[list[Scan]] = Link(scenario.comms, scenario.delay_steps, scan_loss)
         # The drones have been switched on, without a goal, for long enough to hear each other.
-        self.steps = -round(derive(scenario).overdue / scenario.vehicle.dt)
+        self.steps = -round(derive(scenario).overdue / scenario.vehicle.dt) if controllers else 0
         self.goals: list[Vec | None] = [None] * len(controllers)
         while self.steps < 0:
             self.step()
@@ -38,7 +38,7 @@ class Simulation:
 
     def observe(self) -> list[Observation]:
         """What each drone learns at this step. Call it once a step."""
-        vehicles, count, now = self.vehicles, len(self.controllers), self.time
+        vehicles, count, now = self.vehicles, len(self.scenario.drones), self.time
         yaws = vehicles.yaws
         scans: Sequence[Scan | None] = [None] * count
         if self.steps % self.scenario.scan_steps == 0:

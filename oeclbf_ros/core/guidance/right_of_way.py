@@ -3,7 +3,8 @@
 A drone that others hold up *asks* for its lane, the next stretch of its route. A drone of lower
 rank keeps out of that lane. If it stands in it, it is *pushed*: it borrows the asker's rank, less
 one, and asks in turn for its own way out, so a whole queue backs out of a corridor. One that has
-no way out is *cornered*, and outranks the asker until it is free.
+no way out is *cornered*, and outranks the asker until it is free. A lane widens for as long as
+asking does not help.
 """
 
 import math
@@ -22,12 +23,13 @@ from oeclbf_ros.core.broadcast import (
     LEADER,
     RANK,
     STANCE,
+    WIDTH,
 )
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.guidance.route import AIM, COUNT, NEAREST, Route, follow
 from oeclbf_ros.core.guidance.search import Scratch, begin, expand, settle_next, trace
 from oeclbf_ros.core.guidance.steering import berth
-from oeclbf_ros.core.perception.memory import SIDE, Memory, centre_of, room_at
+from oeclbf_ros.core.perception.memory import SIDE, Memory, ample_room, centre_of, room_at
 from oeclbf_ros.core.vectors import (
     Array,
     Vec,
@@ -50,6 +52,11 @@ SEARCH_CELLS = 2500
 def rank_of(since: float, drone_id: int) -> float:
     """Whoever has been under way longest goes first, then the lower id. Exact in a float64."""
     return -float((math.floor(since) * MOST_DRONES + drone_id % MOST_DRONES) * DEPTH)
+
+
+def rank_above(rank: float) -> float:
+    """A rank that beats this one, the rank that it was borrowed from, and their like."""
+    return (math.ceil(rank / DEPTH) + 1000.0 * MOST_DRONES) * DEPTH
 
 
 @kernel
@@ -85,9 +92,9 @@ def obstructed(e: Envelope, own: Array, table: Array) -> bool:
     here, heading = get(own, LEAD), _heading(own)
     for k in range(len(table)):
         there = get(table[k], LEAD)
-        if table[k, STANCE] != FIXED and dot(sub(there, here), heading) > 0:
-            if lane_distance(e, own, there) < berth(e, 0.0):
-                return True
+        ahead = dot(sub(there, here), heading) > 0
+        if ahead and table[k, STANCE] != FIXED and lane_distance(e, own, there) < own[WIDTH]:
+            return True
     return False
 
 
@@ -107,9 +114,9 @@ def goal_taken(e: Envelope, own: Array, table: Array) -> bool:
 @kernel
 def duty(e: Envelope, own: Array, table: Array, rank: float) -> tuple[int, int]:
     """What this drone, with the lane in `own`, owes its neighbours; and the row of the pusher."""
-    here, heading, width = get(own, LEAD), _heading(own), berth(e, 0.0)
+    here, heading = get(own, LEAD), _heading(own)
     end = get(own, LANE + 3 * LANE_POINTS - 3)
-    next_step = add(here, heading, min(width, norm(sub(end, here))))
+    next_step = add(here, heading, min(berth(e, 0.0), norm(sub(end, here))))
     pusher, waits = -1, False
     for k in range(len(table)):
         other = table[k]
@@ -117,10 +124,10 @@ def duty(e: Envelope, own: Array, table: Array, rank: float) -> tuple[int, int]:
             continue
         away = unit(sub(here, get(other, LEAD)))
         behind = dot(away, _heading(other)) < -0.2
-        if lane_distance(e, other, here) < width and not behind:
+        if lane_distance(e, other, here) < other[WIDTH] and not behind:
             if pusher < 0 or other[RANK] > table[pusher, RANK]:
                 pusher = k
-        elif lane_distance(e, other, next_step) < width:
+        elif lane_distance(e, other, next_step) < other[WIDTH]:
             follows = behind and dot(heading, _heading(other)) > 0.3
             waits |= not follows
     if pusher < 0:
@@ -129,25 +136,32 @@ def duty(e: Envelope, own: Array, table: Array, rank: float) -> tuple[int, int]:
     other = table[pusher]
     leads_away = dot(heading, unit(sub(here, get(other, LEAD)))) > 0.2
     leads_away &= lane_distance(e, own, get(other, LEAD)) > 0.9 * e.separation
-    ends_clear = lane_distance(e, other, get(own, GOAL)) > width
+    ends_clear = lane_distance(e, other, get(own, GOAL)) > other[WIDTH]
     return (PUSHED_ALONG if leads_away and ends_clear else PUSHED), pusher
 
 
 @kernel
 def find_refuge(
-    e: Envelope, m: Memory, s: Scratch, own: Array, table: Array, rank: float, route: Route
+    e: Envelope,
+    m: Memory,
+    s: Scratch,
+    own: Array,
+    table: Array,
+    rank: float,
+    cornered: bool,
+    route: Route,
 ) -> bool:
-    """Route to the nearest place outside every lane of a higher rank, without passing its owner.
+    """Route to the best place outside every lane of a higher rank. False if there is none.
 
-    A place in the open beats one farther down a corridor, where the drone would be pushed again.
+    Only a cornered drone may plan to pass the owner of such a lane, and it must reach the open.
     """
-    here, width = get(own, LEAD), berth(e, 0.0)
+    here, goal = get(own, LEAD), get(own, GOAL)
     discs, commanders = np.zeros((len(table), 4)), np.zeros(len(table), np.bool_)
     for k in range(len(table)):
         there = get(table[k], LEAD)
         commanders[k] = _commands(own, table[k], rank)
         if abs(there[2] - here[2]) * e.squash < e.separation:
-            firm = commanders[k] or table[k, STANCE] == FIXED
+            firm = (commanders[k] and not cornered) or table[k, STANCE] == FIXED
             radius = min(e.separation, 0.95 * norm(sub(there, here)))
             discs[k, 0], discs[k, 1], discs[k, 2] = there[0], there[1], radius
             discs[k, 3] = math.inf if firm else 2.0
@@ -160,12 +174,11 @@ def find_refuge(
             break
         i, j = divmod(node, SIDE)
         x, y = centre_of(e, m, i, j)
-        clear = room_at(e, m, i, j) >= e.clearance
-        for k in range(len(table)):
-            if clear and commanders[k]:
-                clear = lane_distance(e, table[k], (x, y, here[2])) > 1.1 * width
-        if clear:
-            cost = s.cost[node] + _regret(e, own, table, commanders, (x, y, here[2]))
+        place, room = (x, y, here[2]), room_at(e, m, i, j)
+        in_the_open = room > 0.95 * ample_room(e)
+        if in_the_open or (room >= e.clearance and not cornered):
+            cost = s.cost[node] + _regret(e, table, commanders, place, in_the_open)
+            cost += 0.3 * (norm(sub(place, here)) + norm(sub(goal, place)) - norm(sub(goal, here)))
             if cost < least:
                 best, least = node, cost
         expand(e, m, s, heap, node, discs, here, 0.0)
@@ -178,13 +191,19 @@ def find_refuge(
 
 
 @kernel
-def _regret(e: Envelope, own: Array, table: Array, commanders: Array, place: Vec) -> float:
-    """What a refuge costs later: the way back, and being overtaken by the lane's far end."""
-    cost = 0.3 * norm(sub(place, get(own, GOAL))) - 0.3 * norm(sub(get(own, LEAD), get(own, GOAL)))
-    cost += 0.3 * norm(sub(place, get(own, LEAD)))  # keeps the sum from going below zero
+def _regret(e: Envelope, table: Array, commanders: Array, place: Vec, in_the_open: bool) -> float:
+    """The extra cost of a refuge; inf if it is none.
+
+    Past a lane's far end the drone would soon be pushed again, and in a corridor it would still
+    block the way, perhaps for good.
+    """
+    cost = 0.0
     for k in range(len(table)):
         if commanders[k]:
+            distance = lane_distance(e, table[k], place)
             end = get(table[k], LANE + 3 * LANE_POINTS - 3)
-            if norm(sub(place, end)) < lane_distance(e, table[k], place) + 0.1 * e.cell:
-                cost += lane_length(e) / 2
+            past_the_end = norm(sub(place, end)) < distance + 0.1 * e.cell
+            if distance < 1.1 * table[k, WIDTH] or (past_the_end and not in_the_open):
+                return math.inf
+            cost += past_the_end * lane_length(e) / 2
     return cost

@@ -53,17 +53,13 @@ def open_share(e: Envelope, m: Memory, discs: Array, a: Vec, b: Vec, need: float
 
 @kernel
 def follow(e: Envelope, m: Memory, route: Route, discs: Array, here: Vec) -> bool:
-    """Move the cursor on. False if the route has closed or the drone has left it."""
+    """Move the cursor on. False if the drone has left the route."""
     points, cursor = route
     count, nearest, least = cursor[COUNT], cursor[NEAREST], math.inf
     for k in range(nearest, min(cursor[AIM] + 2, count)):
         distance = math.hypot(points[k, 0] - here[0], points[k, 1] - here[1])
         if distance <= least:
             nearest, least = k, distance
-    for k in range(nearest + 2, count - 1):
-        i, j = cell_of(e, m, points[k, 0], points[k, 1])
-        if room_at(e, m, i, j) < e.clearance:
-            return False
 
     # Aim at the farthest point that can be reached straight, no tighter than the route itself.
     aim, need, misses = -1, comfort(e), 0
@@ -84,6 +80,16 @@ def follow(e: Envelope, m: Memory, route: Route, discs: Array, here: Vec) -> boo
 
 
 @kernel
+def _still_open(e: Envelope, m: Memory, route: Route) -> bool:
+    points, cursor = route
+    for k in range(cursor[NEAREST] + 2, cursor[COUNT] - 1):
+        i, j = cell_of(e, m, points[k, 0], points[k, 1])
+        if room_at(e, m, i, j) < e.clearance:
+            return False
+    return True
+
+
+@kernel
 def update(
     e: Envelope, m: Memory, s: Scratch, route: Route, discs: Array, here: Vec, goal: Vec
 ) -> int:
@@ -95,7 +101,8 @@ def update(
         return STRAIGHT
     count = cursor[COUNT]
     ends_at_goal = count and points[count - 1, 0] == goal[0] and points[count - 1, 1] == goal[1]
-    if count > 1 and (ends_at_goal or cursor[AIM] < count - 1) and follow(e, m, route, discs, here):
+    usable = count > 1 and (ends_at_goal or cursor[AIM] < count - 1)
+    if usable and follow(e, m, route, discs, here) and _still_open(e, m, route):
         return DETOUR
     cursor[COUNT] = find_route(e, m, s, here, goal, discs, points)
     cursor[NEAREST] = cursor[AIM] = 0
@@ -130,3 +137,7 @@ def announce(route: Route, own: Array, height: float, length: float) -> tuple[Ve
             corner = (points[k, 0], points[k, 1], corner[2])
         put(own, LANE + 3 * point, corner)
     return target, aim == last
+
+
+def lead_straight_to(route: Route, place: Vec) -> None:
+    route.points[0], route.cursor[:] = place[:2], (1, 0, 0)

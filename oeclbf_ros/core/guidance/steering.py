@@ -14,10 +14,13 @@ from oeclbf_ros.core.vectors import Array, Vec, add, get, norm, scale, stretch, 
 
 ANGLES = tuple(math.radians(a) for a in (0, -10, 10, -20, 20, -32, 32, -45, 45, -60, 60, -80, 80))
 PACES = (1.0, 0.55)
-LEFT_COST = 0.15  # everyone prefers the right, which turns a symmetric meeting into a roundabout
-CONFLICT_COST = 1.5
-CHANGE_COST = 0.15
-WALL_COST = 1.5
+# Costs, as shares of full progress
+TURN_COST = 0.15  # per rad
+LEFT_COST = 0.6  # per rad more: all prefer the right, so a symmetric meeting becomes a roundabout
+PACE_COST = 0.25
+CHANGE_COST = 0.5  # per second of braking path: a heavy vehicle should not keep changing its mind
+CONFLICT_COST = 1.0
+WALL_COST = 1.2
 
 
 @kernel
@@ -31,7 +34,7 @@ def berth(e: Envelope, speed: float) -> float:
 
 @kernel
 def cruise(e: Envelope, here: Vec, target: Vec, final: bool, angle: float, pace: float) -> Vec:
-    """The velocity towards a target, turned by `angle`. It ends at a final target without passing."""
+    """The velocity towards a target, turned by `angle`. It stops at a final target."""
     offset = sub(target, here)
     direction = turn(unit(offset), angle)
     speed = pace * speed_along(e, direction)
@@ -53,7 +56,7 @@ def steer(
         return 0.0, 1.0
     # A braking path is this many seconds long, and others may not cross it.
     span = e.lag + stopping_time(e, effort(e, direct)) + e.delay_steps * e.dt
-    horizon = 2 * span + 3 * berth(e, speed) / speed
+    horizon = 2.5 * span + 2 * berth(e, speed) / speed
     if final:
         horizon = min(horizon, distance / speed + span)
 
@@ -62,16 +65,13 @@ def steer(
     for pace in PACES:
         for angle in ANGLES:
             velocity = cruise(e, here, target, final, angle, pace)
-            cost = 1 - norm(velocity) * math.cos(angle) / speed + LEFT_COST * max(angle, 0.0)
-            cost += CHANGE_COST * norm(sub(velocity, get(own, COURSE))) / speed
-            if cost >= least:
-                continue
-            conflict = 0.0
+            change = norm(sub(velocity, get(own, COURSE))) / speed
+            cost = 1 - pace * math.cos(angle) + PACE_COST * (1 - pace)
+            cost += TURN_COST * abs(angle) + LEFT_COST * max(angle, 0.0)
+            cost += CHANGE_COST * min(span, 0.6) * change
             for k in range(len(table)):
-                conflict += _conflict(e, own, table[k], velocity, span, horizon)
-            if conflict == 0 and angle == 0 and pace == 1:
-                return best
-            cost += CONFLICT_COST * conflict
+                if cost < least:
+                    cost += CONFLICT_COST * _conflict(e, own, table[k], velocity, span, horizon)
             if cost < least and angle:
                 ahead = add(here, velocity, 0.7 * horizon)
                 cost += WALL_COST * (1 - open_share(e, m, no_discs, here, ahead, e.clearance))
@@ -85,8 +85,7 @@ def _conflict(
     e: Envelope, own: Array, other: Array, velocity: Vec, span: float, horizon: float
 ) -> float:
     """0 if the two would pass clear; towards 1 the sooner and more squarely they would meet."""
-    course = get(other, COURSE)
-    theirs = add(scale(course, 0.5), get(other, VELOCITY), 0.5)
+    theirs = get(other, COURSE)
     there = add(get(other, LEAD), get(other, VELOCITY), min(own[TIME] - other[TIME], e.silence))
     x, y, z = stretch(sub(there, get(own, LEAD)), e.squash)
     vx, vy, vz = stretch(sub(velocity, theirs), e.squash)
@@ -99,7 +98,7 @@ def _conflict(
         return 0.0
     radius = berth(e, norm(theirs))
     # The miss distance, least over the time by which the other's braking path leads or trails it
-    miss = max(0.0, abs(x * vy - y * vx) - span * abs(theirs[0] * vy - theirs[1] * vx))
+    miss = max(0.0, abs(x * vy - y * vx) - span / 2 * abs(theirs[0] * vy - theirs[1] * vx))
     miss = math.hypot(miss, z - vz * min(when, horizon))
     if miss >= radius:
         return 0.0

@@ -3,6 +3,7 @@
 import functools
 import math
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import onnxruntime
@@ -20,7 +21,12 @@ MOST_CHOSEN = 2
 _MEND = "remove attention_model to use the shipped one, or make one with `oeclbf train attention`"
 
 
-class Attention:
+class Attention(Protocol):
+    def attend(self, nodes: Array, ids: list[int]) -> tuple[dict[int, float], list[int]]:
+        """Each neighbour's weight, and the ids of those whose scans are to be read."""
+
+
+class OnnxAttention:
     """Raises InputError at once if the model file is missing or is not an attention model."""
 
     def __init__(self, model: str | None = None) -> None:
@@ -29,16 +35,12 @@ class Attention:
             raise InputError(f"attention_model: there is no file {path}; {_MEND}")
         self._session = _open(path, path.stat().st_mtime_ns)
 
-    def weigh(self, nodes: Array) -> list[float]:
-        """The weight of each neighbour; they sum to one."""
-        weights: list[float] = self._session.run(["weights"], {"nodes": nodes})[0].tolist()
-        return weights
-
-
-def choose(weights: dict[int, float]) -> list[int]:
-    """The heaviest few neighbours, of those with an even share or more. NaN is never chosen."""
-    worthy = [drone for drone, weight in weights.items() if weight * len(weights) >= 0.999]
-    return sorted(worthy, key=weights.__getitem__, reverse=True)[:MOST_CHOSEN]
+    def attend(self, nodes: Array, ids: list[int]) -> tuple[dict[int, float], list[int]]:
+        """Chooses the heaviest few of those with an even share or more. NaN is never chosen."""
+        values = self._session.run(["weights"], {"nodes": nodes})[0].tolist()
+        weights = dict(zip(ids, values, strict=True))
+        worthy = [drone for drone in ids if weights[drone] * len(ids) >= 0.999]
+        return weights, sorted(worthy, key=weights.__getitem__, reverse=True)[:MOST_CHOSEN]
 
 
 @functools.lru_cache(maxsize=4)

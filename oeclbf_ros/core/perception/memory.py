@@ -114,6 +114,15 @@ def keep_centred(e: Envelope, m: Memory, x: float, y: float) -> None:
     m.frame[EXTENT:] = (a.min(), b.min(), a.max(), b.max()) if len(a) else (SIDE, SIDE, -1, -1)
 
 
+def forget_far_arcs(e: Envelope, m: Memory, x: float, y: float) -> None:
+    """Turn cones' arcs, but for pinned and nearby ones, back into unseen space."""
+    i, j = cell_of(e, m, x, y)
+    a, b = np.nonzero(m.hits)
+    far = (np.hypot(a - i, b - j) * e.cell > NEAR_HIT) & (m.votes[a, b] != PINNED)
+    m.hits[a[far], b[far]] = 0
+    m.room[m.room > 0] = 0
+
+
 @kernel
 def free_footprint(e: Envelope, m: Memory, x: float, y: float, radius: float) -> None:
     """Count the disc where a drone stands as seen."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from oeclbf_ros.compiled import kernel
-from oeclbf_ros.core.broadcast import BODY, FIXED, ID, LEAD, SIZE, STANCE, STRAY, TIME, VELOCITY
+from oeclbf_ros.core.broadcast import BODY, FIXED, GUIDE, ID, LEAD, SIZE, STANCE, STRAY, TIME, VELOCITY
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.motion import effort, stop_of, stopping_time
 from oeclbf_ros.core.vectors import Array, Vec, add, dot, get, norm, stretch, sub
@@ -98,7 +98,8 @@ def reach(e: Envelope, other: Array, steps: int, direction: Vec) -> float:
         top = max(e.speed, speed)
         top_along = top * gain
     lead = dot(get(other, LEAD), direction)
-    farthest = max(dot(get(other, BODY), direction), lead, dot(stop_of(e, other), direction))
+    farthest = max(dot(get(other, BODY), direction), dot(get(other, GUIDE), direction))
+    farthest = max(farthest, lead, dot(stop_of(e, other), direction))
     for _ in range(steps):
         speed, along = min(speed + e.push, top), min(along + e.push * gain, top_along)
         farthest = max(farthest, lead + max(along, 0.0) * stopping_time(e, speed))

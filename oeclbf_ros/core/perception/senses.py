@@ -9,7 +9,7 @@ from oeclbf_ros.core.broadcast import LEAD, TIME
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.interface import Mode, Observation, Scan
 from oeclbf_ros.core.motion import Reference
-from oeclbf_ros.core.perception.attention import Attention, choose, describe
+from oeclbf_ros.core.perception.attention import Attention, describe
 from oeclbf_ros.core.perception.memory import empty_memory, free_footprint, keep_centred, remember
 from oeclbf_ros.core.perception.neighbours import Neighbours
 from oeclbf_ros.core.perception.scans import Rays, read, summarise
@@ -56,9 +56,9 @@ class Senses:
 class ScanPicker:
     """Holds the neighbours' latest scans, and lets attention pick those worth reading."""
 
-    def __init__(self, senses: Senses, model: str | None) -> None:
+    def __init__(self, senses: Senses, attention: Attention) -> None:
         self._senses = senses
-        self.attention = Attention(model)
+        self._attention = attention
         self.weights: dict[int, float] = {}
         self._chosen: list[int] = []
         self._waiting: dict[int, Scan] = {}
@@ -78,14 +78,11 @@ class ScanPicker:
 
     def _weigh(self) -> None:
         senses = self._senses
-        self.weights = {}
+        self.weights, self._chosen = {}, []
         if len(senses.neighbours.table):
             nodes, ids = describe(senses.envelope, senses.own, senses.neighbours.table)
-            self.weights = dict(zip(ids.tolist(), self.attention.weigh(nodes), strict=True))
-        self._chosen = self.choose(self.weights)
+            self.weights, self._chosen = self._attention.attend(nodes, ids.tolist())
         self._waiting = {k: scan for k, scan in self._waiting.items() if k in self.weights}
-
-    choose = staticmethod(choose)
 
 
 class Mapper:

@@ -10,6 +10,7 @@ from oeclbf_ros.compiled import kernel
 from oeclbf_ros.core.broadcast import COURSE, FIXED, GOAL, LEAD, MODE, STANCE
 from oeclbf_ros.core.envelope import Envelope, derive
 from oeclbf_ros.core.interface import Mode, Observation, Report, Step, Triple
+from oeclbf_ros.core.perception.attention import Attention, OnnxAttention
 from oeclbf_ros.core.motion import as_vec
 from oeclbf_ros.core.perception.memory import Memory, empty_memory
 from oeclbf_ros.core.perception.scans import Rays
@@ -29,6 +30,7 @@ from oeclbf_ros.core.safety.rows import (
     gather_points,
 )
 from oeclbf_ros.core.safety.svm import Svm, empty_svm, learn, window
+from oeclbf_ros.core.rehearsal import rehearse
 from oeclbf_ros.core.vectors import ZERO, Array, Vec
 from oeclbf_ros.settings import Settings
 
@@ -43,11 +45,12 @@ class SafetyFilter:
     """
 
     def __init__(
-        self, settings: Settings, drone_id: int = 0, without: frozenset[Part] = frozenset()
+        self, settings: Settings, drone_id: int = 0, without: frozenset[Part] = frozenset(), attention: Attention | None = None
     ) -> None:
         self.envelope = derive(settings)
         self.senses = Senses(self.envelope, drone_id)
-        self.picker = ScanPicker(self.senses, settings.attention_model)
+        self.attention = attention or OnnxAttention(settings.attention_model)
+        self.picker = ScanPicker(self.senses, self.attention)
         self.mapper = Mapper(self.senses)
         self.svm = empty_svm()
         self._rows, self._problem = empty_rows(), empty_problem()
@@ -56,6 +59,7 @@ class SafetyFilter:
             part not in without for part in (Part.SVM, Part.EXACT_ROWS, Part.MEMORY)
         )
         self._began = 0.0
+        rehearse(SafetyFilter, lambda plain: SafetyFilter(plain, attention=self.attention))
 
     def step(self, observation: Observation, velocity: Triple) -> Step:
         """Raises ValueError on a non-finite state or velocity."""
@@ -82,6 +86,7 @@ class SafetyFilter:
         e, senses, problem = self.envelope, self.senses, self._problem
         if senses.halt:
             mode, wish, senses.own[STANCE] = senses.halt, ZERO, FIXED
+            senses.own[COURSE : COURSE + 3] = ZERO
         senses.own[MODE] = mode
         count, barrier, svm_barrier = _build(
             e, senses.own, senses.neighbours.table, self.mapper.memory, senses.rays, self.svm,

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oeclbf_ros.compiled import kernel
-from oeclbf_ros.core.broadcast import BODY, ID, LEAD, STRAY, TIME, VELOCITY
+from oeclbf_ros.core.broadcast import BODY, GUIDE, ID, LEAD, STRAY, TIME, VELOCITY
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.motion import effort, stop_of, stopping_time
 from oeclbf_ros.core.perception.memory import FREE, SIDE, Memory, bit_offset, cell_of, centre_of
@@ -48,9 +48,10 @@ X, Y, MARGIN, SOURCE, NX, NY, SPARE = range(7)  # the columns of a list of point
 
 
 class Path(NamedTuple):
-    """A braking path: the triangle that the reference stays in if it brakes now."""
+    """A braking path: the points in whose hull the reference stays if it brakes now."""
 
     body: Vec
+    guide: Vec
     lead: Vec
     stop: Vec
     stray: float
@@ -74,7 +75,7 @@ def braking_path(e: Envelope, own: Array) -> Path:
     # Speeding up lengthens the run; turning swings it aside.
     longer = speed * stopping_time(e, speed) - effort(e, sub(stop, lead))
     stride = longer + e.push * stopping_time(e, speed)
-    return Path(get(own, BODY), lead, stop, own[STRAY], stride)
+    return Path(get(own, BODY), get(own, GUIDE), lead, stop, own[STRAY], stride)
 
 
 @kernel
@@ -88,7 +89,8 @@ def append(rows: Rows, normal: Vec, bound: float, label: float) -> None:
 
 @kernel
 def extent(path: Path, direction: Vec) -> float:
-    return max(dot(path.body, direction), dot(path.lead, direction), dot(path.stop, direction))
+    rear = max(dot(path.body, direction), dot(path.guide, direction))
+    return max(rear, dot(path.lead, direction), dot(path.stop, direction))
 
 
 @kernel
@@ -104,11 +106,12 @@ def _barrier_row(
 def point_barrier(path: Path, x: float, y: float, margin: float) -> tuple[float, Vec]:
     """h = distance from the path to a point, less the margin; and n, towards the point."""
     point = (x, y, 0.0)
-    a, b, c = stretch(path.body, 0.0), stretch(path.lead, 0.0), stretch(path.stop, 0.0)
-    offset = sub(point, nearest_on_segment(b, c, point))
-    if a != b:
-        for end in (b, c):
-            other = sub(point, nearest_on_segment(a, end, point))
+    a, b = stretch(path.body, 0.0), stretch(path.guide, 0.0)
+    c, d = stretch(path.lead, 0.0), stretch(path.stop, 0.0)
+    offset = sub(point, nearest_on_segment(c, d, point))
+    if a != c or b != c:
+        for start, end in ((a, b), (a, c), (a, d), (b, c), (b, d)):
+            other = sub(point, nearest_on_segment(start, end, point))
             if dot(other, other) < dot(offset, offset):
                 offset = other
     normal = unit(offset)
@@ -120,10 +123,8 @@ def gather_points(
     e: Envelope, m: Memory, rays: Rays, path: Path, radius: float, points: Array, remembers: bool
 ) -> int:
     """List the hits and unseen cells within `radius` of the path's bounding box."""
-    x0 = min(path.body[0], path.lead[0], path.stop[0]) - radius
-    x1 = max(path.body[0], path.lead[0], path.stop[0]) + radius
-    y0 = min(path.body[1], path.lead[1], path.stop[1]) - radius
-    y1 = max(path.body[1], path.lead[1], path.stop[1]) + radius
+    x0, x1 = -extent(path, (-1.0, 0.0, 0.0)) - radius, extent(path, (1.0, 0.0, 0.0)) + radius
+    y0, y1 = -extent(path, (0.0, -1.0, 0.0)) - radius, extent(path, (0.0, 1.0, 0.0)) + radius
     count, beams = 0, rays.beams
     if not (e.cone and remembers):  # a cone's hit has no one place; the memory holds its arc
         for k in range(len(beams)):

@@ -1,0 +1,42 @@
+"""Noticing that a drone is held up. A QP with slack never says so itself."""
+
+import math
+
+from oeclbf_ros.core.envelope import Envelope
+from oeclbf_ros.core.vectors import ZERO, Vec
+
+SLOW = 0.3  # share of the wished velocity below which a drone is held up
+
+
+class Progress:
+    def __init__(self, envelope: Envelope, now: float, here: Vec, step: float) -> None:
+        """`step` is the least distance that counts as having moved."""
+        # The time to get going from rest, which every judgement allows for
+        self.ramp = envelope.speed * envelope.dt / envelope.push + envelope.lag
+        self.wished = ZERO
+        self._share, self._step = 1.0, step
+        self._measured_at, self._moved_at, self._anchor = now, now, here
+
+    def measure(self, now: float, here: Vec, velocity: Vec) -> None:
+        (x, y, z), (vx, vy, vz) = self.wished, velocity
+        if (squared := x * x + y * y + z * z) > 1e-6:
+            weight = min(1.0, (now - self._measured_at) / (0.1 + self.ramp))
+            self._share += weight * ((vx * x + vy * y + vz * z) / squared - self._share)
+        self._measured_at = now
+        if math.dist(here, self._anchor) > self._step:
+            self._anchor, self._moved_at = here, now
+
+    def excuse(self, now: float) -> None:
+        """The drone stands still because it should."""
+        self._moved_at = now
+
+    @property
+    def slow(self) -> bool:
+        return self._share < SLOW
+
+    def stalled(self, now: float) -> bool:
+        """True once for each spell of standing still."""
+        if now - self._moved_at < 1.5 + 3 * self.ramp:
+            return False
+        self._moved_at = now
+        return True

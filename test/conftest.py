@@ -1,0 +1,43 @@
+import os
+
+import numpy as np
+from hypothesis import settings
+
+from oeclbf_ros.methods import make_controller
+from oeclbf_ros.results.score import score
+from oeclbf_ros.scenario.reading import parse_scenario
+from oeclbf_ros.sim.flight import simulate
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 50)
+
+CRAZYFLIE = {
+    "vehicle": {"max_speed": 1.5, "max_accel": 4.0},
+    "lidar": {"rate": 10, "noise": 0.01},
+    "comms": {"range": 5.0, "delay": 0.03, "loss": 0.05},
+}
+
+
+def scenario_of(flights, base=CRAZYFLIE, **keys):
+    """`flights` is a list of (start, goal); a pair of numbers is at a height of 1 m."""
+    drones = [
+        {"name": f"cf{k + 1}", "start": [*start, 1][:3], "goal": [*goal, 1][:3]}
+        for k, (start, goal) in enumerate(flights)
+    ]
+    return parse_scenario({**base, "drones": drones, **keys})
+
+
+def box(x0, y0, x1, y1):
+    return {"polygon": [[x0, y0], [x1, y0], [x1, y1], [x0, y1]]}
+
+
+def controllers_for(scenario):
+    return [make_controller(scenario.settings(), k) for k in range(len(scenario.drones))]
+
+
+def fly(scenario):
+    log = simulate(scenario, controllers_for(scenario))
+    return score(scenario, np.array(log.samples)), log

@@ -1,0 +1,122 @@
+import itertools
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import CRAZYFLIE, box, controllers_for, fly, scenario_of
+
+from oeclbf_ros import Mode, Simulation, load_scenario
+from oeclbf_ros.choices import MethodName
+from oeclbf_ros.scenario.generators import POINT, SUITES, generate
+from oeclbf_ros.scenario.reading import named_scenarios
+from oeclbf_ros.sim.lidar import Lidars
+
+ROOM = [box(-1.1, -1, -1, 1), box(1, -1, 1.1, 1), box(-1.1, 1, 1.1, 1.1), box(-1.1, -1.1, 1.1, -1)]
+
+
+@pytest.mark.parametrize("name", named_scenarios())
+def test_shipped_scenarios(name):
+    scores, log = fly(load_scenario(name))
+    assert scores.settled.all()
+    assert log.solver_failures == 0
+
+
+@pytest.mark.parametrize("suite", [s for s in SUITES if s not in ("rects-256", "rects-512")])
+def test_built_in_suites(suite):
+    for scenario in generate(suite, 2):
+        assert fly(scenario)[0].settled.all(), scenario.name
+
+
+@pytest.mark.parametrize(
+    ("suite", "seed"),
+    [
+        pytest.param("bottlenecks", 10, id="a retreat that begins hard against a corridor's wall"),
+        pytest.param("mixed", 15, id="distant cones' arcs seem to close the only way"),
+    ],
+)
+def test_worlds_that_once_failed(suite, seed):
+    assert fly(generate(suite, 1, seed)[0])[0].settled.all()
+
+
+@pytest.mark.parametrize("method", [MethodName.PAPER, MethodName.BVC])
+def test_the_baselines_pass_a_pillar_and_each_other(method):
+    flights = [((-2, 0.1), (2, 0)), ((2, -0.6), (-2, -0.6))]
+    scenario = scenario_of(flights, obstacles=[{"circle": [0, 0.3], "radius": 0.3}], method=method)
+    assert fly(scenario)[0].settled.all()
+
+
+@pytest.mark.parametrize("base", [CRAZYFLIE, POINT, {"lidar": {"model": "multiranger"}}])
+@pytest.mark.parametrize("flight", [((0, 0), (3, 0)), ((3, 0), (0, 0))])
+def test_an_unreachable_goal_is_reported_while_the_drone_holds(base, flight):
+    scores, log = fly(scenario_of([flight], base, obstacles=ROOM, duration=300))
+    assert log.modes == [Mode.UNREACHABLE]
+    assert log.time < 150
+    assert scores.safe.all()
+
+
+def test_an_obstacle_that_is_seen_to_have_gone_is_forgotten():
+    scenario = scenario_of([((0, 0), (3, 0))], obstacles=ROOM)
+    simulation = Simulation(scenario, controllers_for(scenario))
+    while simulation.time < 5:
+        (step,) = simulation.step()
+    assert step.report.mode == Mode.UNREACHABLE
+    opened = scenario.model_copy(update={"obstacles": scenario.obstacles[::2]})
+    simulation.lidars = Lidars(opened, np.random.default_rng(0))
+    while simulation.time < 12:
+        (step,) = simulation.step()
+    assert step.report.mode == Mode.ARRIVED
+
+
+def test_a_parked_drone_steps_out_of_a_door_and_comes_back():
+    walls = [box(-0.1, 0.3, 0.1, 3), box(-0.1, -3, 0.1, -0.3)]
+    bounds = {"min": [-3, -3, 0], "max": [3, 3, 2]}
+    scores, log = fly(scenario_of([((0, 0), (0, 0)), ((-2, 0), (2, 0))], obstacles=walls, bounds=bounds))
+    assert scores.settled.all()
+    assert np.linalg.norm(np.array(log.samples)[:, 0, :2], axis=1).max() > 0.4
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_drones_change_places_in_a_dead_end(order):
+    walls = [box(0, 0.095, 1.1, 0.3), box(0, -0.3, 1.1, -0.095), box(1.0, -0.1, 1.1, 0.1)]
+    slots = [(0.3, 0), (0.6, 0), (0.9, 0)]
+    flights = [(slots[k], slots[place]) for k, place in enumerate(order)]
+    assert fly(scenario_of(flights, POINT, obstacles=walls))[0].settled.all()
+
+
+def test_drones_one_above_the_other_change_heights():
+    assert fly(scenario_of([((0, 0, 0.6), (0, 0, 1.8)), ((0, 0, 1.8), (0, 0, 0.6))]))[0].settled.all()
+
+
+def test_two_drones_with_one_goal_come_to_rest():
+    scores, log = fly(scenario_of([((-2, 0), (0, 0)), ((2.5, 0), (0, 0))], duration=12))
+    assert scores.safe.all()
+    assert sorted(log.modes) == [Mode.ARRIVED, Mode.BLOCKED]
+    assert np.abs(log.samples[-1] - log.samples[-50]).max() < 0.02
+
+
+def test_a_goal_far_beyond_the_memory_is_reached():
+    walls = [box(x, -2, x + 0.3, 2) for x in range(10, 90, 20)]
+    assert fly(scenario_of([((0, 0), (90, 0))], obstacles=walls, duration=100))[0].settled.all()
+
+
+def test_nothing_compiles_once_a_controller_exists():
+    program = """
+import numba, sys
+from oeclbf_ros import Controller, Settings, Simulation, load_scenario
+def compiled():
+    modules = [m for name, m in sys.modules.items() if name.startswith("oeclbf_ros.core")]
+    kernels = {k for m in modules for k in vars(m).values() if numba.extending.is_jitted(k)}
+    return {(k.__name__, str(s)) for k in kernels for s in k.signatures}
+worlds = [load_scenario(name) for name in ("corridor", "cup", "multiranger")]
+for world in worlds:
+    idle = Simulation(world); idle.observe(); idle.vehicles.step([None] * len(world.drones))
+Controller(Settings())
+before = compiled()
+for world in worlds:
+    flight = Simulation(world, [Controller(world.settings(), k) for k in range(len(world.drones))])
+    while flight.time < 12:
+        flight.step()
+print(sorted(name for name, _ in compiled() - before))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"

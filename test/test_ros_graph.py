@@ -1,0 +1,265 @@
+"""Flights through real rclpy and DDS, in several processes, on loopback."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rosbags.highlevel import AnyReader
+
+rclpy = pytest.importorskip("rclpy", reason="needs ROS 2, or the `ros` extra")
+
+from geometry_msgs.msg import PoseStamped  # noqa: E402
+from nav_msgs.msg import Odometry  # noqa: E402
+from rcl_interfaces.srv import DescribeParameters, ListParameters  # noqa: E402
+from rclpy.qos import qos_profile_sensor_data  # noqa: E402
+from scipy.spatial.transform import Rotation  # noqa: E402
+
+from oeclbf_ros.ros import topics  # noqa: E402
+
+ROOT = Path(__file__).parent.parent
+FLY = [sys.executable, "-m", "oeclbf_ros", "fly"]
+PAIR = """
+bounds: {min: [-3, -3, 0], max: [3, 3, 2]}
+obstacles: [{circle: [0, 0.9], radius: 0.3}]
+drones:
+  - {name: cf1, start: [-1, 0, 1], goal: [1, 0, 1]}
+  - {name: y, start: [1, 0, 1], goal: [-1, 0, 1]}
+"""
+
+
+def members(group):
+    """The live processes of a process group, with their command lines."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            state, _, owner = (folder / "stat").read_text().rpartition(")")[2].split()[:3]
+            if int(owner) == group and state != "Z":
+                found[int(folder.name)] = (folder / "cmdline").read_text()
+    return found
+
+
+@contextlib.contextmanager
+def started(command, folder, **environment):
+    process = subprocess.Popen(
+        command, cwd=folder, env={**os.environ, **environment}, start_new_session=True,
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+    )  # fmt: skip
+    try:
+        yield process
+    finally:
+        for pid in members(process.pid):
+            os.kill(pid, signal.SIGKILL)
+        process.communicate()
+
+
+def read_until(process, words):
+    lines = []
+    for line in process.stdout:
+        lines.append(line)
+        if words in line:
+            return
+    pytest.fail(f"never printed {words!r}:\n{''.join(lines)}")
+
+
+def summary(folder):
+    return json.loads((folder / "run" / "summary.json").read_text())
+
+
+@pytest.fixture
+def pair(tmp_path):
+    (tmp_path / "pair.yaml").write_text(PAIR)
+    return [*FLY, "pair.yaml", "--out", "run"]
+
+
+@pytest.fixture
+def probe():
+    rclpy.init()
+    node = rclpy.create_node("probe")
+    yield node
+    node.destroy_node()
+    rclpy.shutdown()
+
+
+def spin_until(node, condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        rclpy.spin_once(node, timeout_sec=0.05)
+
+
+def call(node, kind, name, **fields):
+    client = node.create_client(kind, name)
+    assert client.wait_for_service(30)
+    for _ in range(5):  # a reply is lost if the server has yet to discover this client
+        future = client.call_async(kind.Request(**fields))
+        rclpy.spin_until_future_complete(node, future, timeout_sec=3)
+        if future.done():
+            break
+    return future.result()
+
+
+def test_the_demo_flies_with_svm_attention_and_qp_in_the_loop(tmp_path):
+    with started([*FLY, "forest", "--out", "run"], tmp_path) as flight:
+        read_until(flight, "flying")
+        assert sum("drone_node" in line for line in members(flight.pid).values()) >= 2
+        printed = flight.communicate(timeout=200)[0]
+        assert flight.returncode == 0, printed
+        assert not members(flight.pid)
+    assert "8 of 8 at their goals, 0 unsafe" in printed
+    assert str(tmp_path / "run" / "flight.png") in printed
+
+    with AnyReader([tmp_path / "run" / "bag"]) as bag:
+        def read(topic):
+            connections = [c for c in bag.connections if c.topic == topic]
+            return [bag.deserialize(raw, c.msgtype) for c, _, raw in bag.messages(connections)]
+
+        assert [m.data for m in read("/sim/cf1/phase")] == ["waiting", "taking_off", "flying", "landing", "landed"]
+        heights = [m.pose.pose.position.z for m in read("/sim/cf1/odom")]
+        assert max(heights[0], heights[-1]) < 0.02
+        statuses = {m.status[0].hardware_id: m.status[0] for m in read("/diagnostics")}
+    assert len(statuses) == 8
+    for status in statuses.values():
+        values = {entry.key: entry.value for entry in status.values}
+        assert min(int(values["steps_with_svm"]), int(values["steps_with_attention"])) > 10
+        assert values["solver_failures"] == "0"
+
+
+def test_a_running_swarm_takes_goals_keeps_to_itself_and_ends_on_ctrl_c(tmp_path, pair, probe):
+    seen, real = [], probe.create_publisher(Odometry, "/cf1/odom", 10)
+    probe.create_subscription(Odometry, "/sim/cf1/odom", seen.append, qos_profile_sensor_data)
+    with started([*pair, "--keep-flying"], tmp_path) as flight:
+        read_until(flight, "2 of 2 arrived")
+
+        goals, goal = probe.create_publisher(PoseStamped, "/sim/cf1/goal_pose", 10), PoseStamped()
+        spin_until(probe, goals.get_subscription_count)
+        goal.pose.position.x, goal.pose.position.y = 2.0, -1.0  # z = 0, as RViz sends it
+
+        def there():
+            goals.publish(goal)
+            return seen and np.allclose(topics.xyz(seen[-1].pose.pose.position), (2, -1, 1), atol=0.03)
+
+        spin_until(probe, there)
+        goal.pose.position.x = 9.0
+        goals.publish(goal)
+        read_until(flight, "outside the fence")
+
+        names = call(probe, ListParameters, "/sim/cf1/controller/list_parameters").result.names
+        ours = [name for name in names if name not in ("use_sim_time", "start_type_description_service")]
+        described = call(probe, DescribeParameters, "/sim/cf1/controller/describe_parameters", names=ours)
+        assert {"goal", "vehicle.max_speed"} < set(ours)
+        assert all(descriptor.description for descriptor in described.descriptors)
+
+        for name, namespace in probe.get_node_names_and_namespaces():
+            if namespace.startswith("/sim"):
+                used = probe.get_publisher_names_and_types_by_node(name, namespace)
+                used += probe.get_subscriber_names_and_types_by_node(name, namespace)
+                used += probe.get_client_names_and_types_by_node(name, namespace)
+                outside = {topic for topic, _ in used if not topic.startswith("/sim/")}
+                assert outside <= {"/diagnostics", "/rosout", "/parameter_events"}
+        assert real.get_subscription_count() == 0
+
+        os.killpg(flight.pid, signal.SIGINT)
+        printed = flight.communicate(timeout=60)[0]
+        assert not members(flight.pid)
+    assert "Traceback" not in printed
+    assert summary(tmp_path)["drones"][0]["goal"] == [2, -1, 1]
+    assert (tmp_path / "run" / "bag" / "metadata.yaml").exists()
+
+
+def test_a_simulation_stays_on_localhost_whatever_the_environment_says():
+    program = """
+import os, sys
+from oeclbf_ros.ros.process import ros_process
+sys.argv[1:] = ["/sim2/cf1"]
+import rclpy
+rclpy.init = lambda **_: sys.exit(print(*(os.environ.get(n) for n in sys.stdin.read().split())))
+ros_process().__enter__()
+"""
+    wide = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_STATIC_PEERS": "127.0.0.2"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program], input=" ".join(wide), env={**os.environ, **wide}, text=True
+    )
+    assert printed.split() == ["LOCALHOST", "None"]
+
+
+@pytest.mark.parametrize("victim", ["fly", "drone_node"])
+def test_no_process_outlives_a_killed_one(tmp_path, pair, victim):
+    with started(pair, tmp_path) as flight:
+        read_until(flight, "flying")
+        os.kill(next(pid for pid, line in members(flight.pid).items() if f"{victim}\0" in line), signal.SIGKILL)
+        flight.communicate(timeout=60)
+        time.sleep(0.5)
+        assert flight.returncode != 0
+        assert not members(flight.pid)
+    assert not summary(tmp_path)["passed"]
+
+
+def test_each_method_flies_in_the_graph_and_two_graphs_keep_apart(tmp_path, pair):
+    with (
+        started([*pair, "--method", "paper"], tmp_path) as first,
+        started([*pair[:-1], "other", "--method", "bvc"], tmp_path) as second,
+    ):
+        printed = [flight.communicate(timeout=200)[0] for flight in (first, second)]
+    assert (first.returncode, second.returncode) == (0, 0), printed
+    assert sorted(text.partition("under ")[2].split()[0] for text in printed) == ["/sim", "/sim2"]
+    assert summary(tmp_path)["method"] == "paper"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_odometry_carries_pose_and_body_frame_velocity(seed):
+    rotation, odom = Rotation.random(random_state=seed), Odometry()
+    topics.fill_odom(odom, (1.0, 2.0, 3.0), rotation.as_matrix(), np.array([1.0, -2.0, 0.5]), (0.0, 0.0, 0.0))
+    assert topics.xyz(odom.twist.twist.linear) == pytest.approx(rotation.inv().apply([1, -2, 0.5]))
+    assert topics.world_velocity(odom) == pytest.approx((1, -2, 0.5))
+    assert topics.yaw_of(odom.pose.pose.orientation) == pytest.approx(rotation.as_euler("ZYX")[0])
+
+
+def copy_of_the_project(folder):
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "install", "log", "runs")
+    return shutil.copytree(ROOT, folder / "oeclbf_ros", ignore=ignored)
+
+
+def test_an_installed_wheel_finds_its_scenarios_and_model(tmp_path):
+    source, site = copy_of_the_project(tmp_path / "source"), tmp_path / "site"
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", site, source], check=True, capture_output=True)
+    shutil.rmtree(source)
+    program = "import oeclbf_ros.resources as r; print(*r.shipped('models').iterdir(), *r.shipped('config').iterdir())"
+    environment = {**os.environ, "PYTHONPATH": str(site)}
+    files = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment, text=True).split()
+    assert {f"{site}/oeclbf_ros/models/attention.onnx", f"{site}/oeclbf_ros/config/forest.yaml"} < set(files)
+    assert (site / "share/oeclbf_ros/launch/swarm.launch.py").exists()
+
+
+@pytest.mark.skipif(
+    not (shutil.which("ros2") and shutil.which("colcon")),
+    reason="needs ros2 launch and colcon, which the rclpy wheels lack",
+)
+def test_ros2_launch_flies_the_demo_after_a_colcon_build(tmp_path):
+    copy_of_the_project(tmp_path / "src")
+    subprocess.run(["colcon", "build"], cwd=tmp_path, check=True, capture_output=True)
+
+    def ros2(words):
+        return ["bash", "-c", f"source install/setup.bash && exec ros2 {words}"]
+
+    def output(words):
+        return subprocess.check_output(ros2(words), cwd=tmp_path, text=True, timeout=60)
+
+    assert "no description given" not in output("launch oeclbf_ros swarm.launch.py --show-args")
+    with started(ros2("launch oeclbf_ros swarm.launch.py out:=run"), tmp_path) as flight:
+        read_until(flight, "taking off")
+        assert "2.0" in output("param get --no-daemon --spin-time 3 /sim/cf1/controller vehicle.max_speed")
+        echo = "topic echo --no-daemon --once /sim/cf1/setpoint trajectory_msgs/msg/MultiDOFJointTrajectory"
+        assert "frame_id: world" in output(echo)
+        printed = flight.communicate(timeout=200)[0]
+        assert not members(flight.pid)
+    assert summary(tmp_path)["passed"], printed
+    assert "ERROR" not in printed
