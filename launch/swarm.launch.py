@@ -37,7 +37,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument(
                 "out",
                 default_value="",
-                description="A new or empty folder for the results; by default runs/NAME-DATE-TIME.",
+                description="A new or empty folder; by default runs/NAME-DATE-TIME.",
             ),
             DeclareLaunchArgument(
                 "keep_flying",

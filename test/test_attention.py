@@ -19,9 +19,13 @@ MODELS = shipped("models")
 
 def assert_onnx_matches_network(folder):
     network, attention = GraphAttention(), OnnxAttention(str(folder / "attention.onnx"))
-    network.load_state_dict({k: torch.from_numpy(v) for k, v in np.load(folder / "attention.npz").items()})
+    network.load_state_dict(
+        {k: torch.from_numpy(v) for k, v in np.load(folder / "attention.npz").items()}
+    )
     for count in (1, 2, 7, 100):
-        nodes = np.random.default_rng(count).uniform(-1, 1, (count + 1, FEATURES)).astype(np.float32)
+        nodes = (
+            np.random.default_rng(count).uniform(-1, 1, (count + 1, FEATURES)).astype(np.float32)
+        )
         weights, chosen = attention.attend(nodes, list(range(count)))
         expected = network(torch.from_numpy(nodes)).detach().numpy()
         assert list(weights.values()) == pytest.approx(expected, abs=1e-5)
@@ -37,11 +41,17 @@ def test_the_shipped_model_is_the_trained_network_of_its_card():
 
 def test_training_learns_and_gives_a_model_that_flies(tmp_path, capsys):
     train_attention(tmp_path, flights=10, epochs=8, seed=0, jobs=1)
-    losses = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines() if "held out" in line]
+    losses = [
+        float(line.split()[-1])
+        for line in capsys.readouterr().out.splitlines()
+        if "held out" in line
+    ]
     assert losses[-1] < losses[0] / 2
     assert_onnx_matches_network(tmp_path)
     flights = [((-2, 0), (2, 0)), ((2, 0), (-2, 0))]
-    assert fly(scenario_of(flights, attention_model=str(tmp_path / "attention.onnx")))[0].settled.all()
+    assert fly(scenario_of(flights, attention_model=str(tmp_path / "attention.onnx")))[
+        0
+    ].settled.all()
 
 
 def test_a_missing_or_wrong_model_is_an_error_at_start_up(tmp_path):

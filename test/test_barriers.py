@@ -35,7 +35,9 @@ def moving(e, rng, start=(0, 0, 1)):
 
 
 def slope(function, axes=2, step=1e-6):
-    return np.array([function(step * d) - function(-step * d) for d in np.eye(3)[:axes]]) / (2 * step)
+    return np.array([function(step * d) - function(-step * d) for d in np.eye(3)[:axes]]) / (
+        2 * step
+    )
 
 
 def moved(path, shift):
@@ -61,7 +63,9 @@ def test_neighbour_barrier_gradient(seed):
     other.synchronise(Observation(0, rng.uniform(0.5, 2, 3), (0, 0, 0)))
     path = rows.braking_path(e, own.state)
     normal = rows.neighbour_barrier(e, path, other.state, 1)[1]
-    gradient = slope(lambda shift: rows.neighbour_barrier(e, moved(path, shift), other.state, 1)[0], 3)
+    gradient = slope(
+        lambda shift: rows.neighbour_barrier(e, moved(path, shift), other.state, 1)[0], 3
+    )
     assert gradient == pytest.approx(-np.array(normal) * (1, 1, e.squash), abs=5e-3)
 
 
@@ -72,7 +76,9 @@ def test_svm_gradient(seed):
     assert svm.learn(e, machine, (0.0, 0.0, 1.0), points)[0] > 0
     gamma, place = svm.kernel_gamma(e), rng.uniform(-0.4, 0.4, 3)
     gradient = slope(lambda shift: svm.evaluate(machine, gamma, svm.BIAS, *(place + shift)[:2])[0])
-    assert gradient == pytest.approx(svm.evaluate(machine, gamma, svm.BIAS, *place[:2])[1:], abs=1e-4)
+    assert gradient == pytest.approx(
+        svm.evaluate(machine, gamma, svm.BIAS, *place[:2])[1:], abs=1e-4
+    )
 
 
 def test_the_svm_is_unsafe_in_a_wall_and_where_nothing_was_seen():
@@ -81,7 +87,9 @@ def test_the_svm_is_unsafe_in_a_wall_and_where_nothing_was_seen():
     wall[:, 0], wall[:, 1] = 0.45, np.linspace(-1, 1, 40)
     for _ in range(5):
         svm.learn(e, machine, (0.0, 0.0, 1.0), wall)
-    values = [svm.evaluate(machine, svm.kernel_gamma(e), svm.BIAS, x, 0.0)[0] for x in (0, 0.45, -5)]
+    values = [
+        svm.evaluate(machine, svm.kernel_gamma(e), svm.BIAS, x, 0.0)[0] for x in (0, 0.45, -5)
+    ]
     assert values[0] > 0 > max(values[1:])
 
 

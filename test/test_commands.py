@@ -27,7 +27,10 @@ def test_sim_writes_its_files_and_never_overwrites_them(tmp_path):
     assert len((folder / "scenario.json").read_text().splitlines()) == 1
     trajectory = (folder / "trajectory.csv").read_text()
     rows = list(csv.reader(trajectory.splitlines()))
-    assert rows[:2] == [["t", "drone", "x", "y", "z"], ["0.000000", "cf1", "3.500000", "0.000000", "1.000000"]]
+    assert rows[:2] == [
+        ["t", "drone", "x", "y", "z"],
+        ["0.000000", "cf1", "3.500000", "0.000000", "1.000000"],
+    ]
     assert rows[9][:2] == ["0.020000", "cf1"]
 
     refused = oeclbf("sim", "cup", "--out", folder, cwd=tmp_path)
@@ -59,10 +62,24 @@ def test_a_goal_inside_an_obstacle_fails_the_check_and_the_flight(tmp_path):
 
 
 def test_bench_sets_methods_side_by_side_whatever_the_jobs(tmp_path):
-    both = oeclbf("bench", "rects-8", "--flights", 2, "--method", "oeclbf", "--method", "bvc", "--out", "a", cwd=tmp_path)
+    both = oeclbf(
+        "bench",
+        "rects-8",
+        "--flights",
+        2,
+        "--method",
+        "oeclbf",
+        "--method",
+        "bvc",
+        "--out",
+        "a",
+        cwd=tmp_path,
+    )
     assert re.search(r"oeclbf +bvc", both.stdout), both.stderr
     assert re.search(r"settled +1\.000 \[0\.806, 1\.000\]", both.stdout)
-    assert oeclbf("bench", "a/_suite.jsonl", "--jobs", 1, "--out", "b", cwd=tmp_path).returncode == 0
+    assert (
+        oeclbf("bench", "a/_suite.jsonl", "--jobs", 1, "--out", "b", cwd=tmp_path).returncode == 0
+    )
     first, second = (tmp_path / folder / "rects-8-1/trajectory.csv" for folder in ("a/oeclbf", "b"))
     assert first.read_text() == second.read_text()
 
@@ -79,6 +96,8 @@ def test_imports_point_one_way():
     layers = ["core", "baselines", "scenario", "results", "sim", "training", "ros", "cli"]
     for rank, layer in enumerate(layers):
         source = "".join(path.read_text() for path in (ROOT / "oeclbf_ros" / layer).rglob("*.py"))
-        assert set(re.findall(r"from oeclbf_ros\.(\w+)", source)).isdisjoint(layers[rank + 1 :]), layer
+        assert set(re.findall(r"from oeclbf_ros\.(\w+)", source)).isdisjoint(layers[rank + 1 :]), (
+            layer
+        )
         assert layer == "ros" or not re.search(r"(from|import) (rclpy|\w+_msgs)", source), layer
         assert layer == "training" or "import torch" not in source, layer

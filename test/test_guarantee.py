@@ -42,7 +42,9 @@ def attack(scenario, rng, seconds):
             tactics, directions = rng.integers(3, size=count), rng.normal(size=(count, 3))
         steps = []
         for k, observation in enumerate(simulation.observe()):
-            offsets = (np.delete(places, k, 0), corners, places[k] + directions[[k]])[tactics[k]] - places[k]
+            offsets = (np.delete(places, k, 0), corners, places[k] + directions[[k]])[
+                tactics[k]
+            ] - places[k]
             wish = offsets[np.linalg.norm(offsets, axis=1).argmin()]
             steps.append(filters[k].step(observation, 10 * wish / np.linalg.norm(wish)))
         simulation.carry_out(steps)
@@ -50,7 +52,9 @@ def attack(scenario, rng, seconds):
     return score(scenario, np.array(samples))
 
 
-@pytest.mark.parametrize("suite", ["mixed", "rects-32", "bottlenecks", "paper", "swap", "lossy", "multiranger"])
+@pytest.mark.parametrize(
+    "suite", ["mixed", "rects-32", "bottlenecks", "paper", "swap", "lossy", "multiranger"]
+)
 @settings(max_examples=4)
 @given(seed=seeds, garbage_svm=st.booleans())
 def test_hostile_wishes_and_garbage_models_hit_nothing(suite, seed, garbage_svm):
@@ -61,7 +65,9 @@ def test_hostile_wishes_and_garbage_models_hit_nothing(suite, seed, garbage_svm)
         return pose(e, own, rows, tuple(rng.choice(GARBAGE, 3) * rng.random(3)), *rest)
 
     with pytest.MonkeyPatch.context() as patch:
-        if garbage_svm:  # run the step's outline uncompiled, so that the SVM's answer can be swapped
+        if (
+            garbage_svm
+        ):  # run the step's outline uncompiled, so that the SVM's answer can be swapped
             patch.setattr(filter_module, "_build", filter_module._build.py_func)
             patch.setattr(filter_module, "pose", misled)
         scores = attack(scenario, rng, 8)
@@ -72,7 +78,9 @@ def test_hostile_wishes_and_garbage_models_hit_nothing(suite, seed, garbage_svm)
 @settings(max_examples=40)
 @given(seeds, st.floats(0.3, 5), st.floats(1, 8), st.integers(1, 60))
 def test_the_drone_stays_within_the_tracking_allowance(seed, speed, accel, hold):
-    own = Settings(vehicle={"max_speed": speed, "max_accel": accel}, lidar={"range": 50}, comms={"range": 99})
+    own = Settings(
+        vehicle={"max_speed": speed, "max_accel": accel}, lidar={"range": 50}, comms={"range": 99}
+    )
     e, rng = derive(own), np.random.default_rng(seed)
     reference, drone = motion.Reference(e), Vehicles(own.vehicle, np.array([[0, 0, 50.0]]))
     reference.synchronise(Observation(0, (0, 0, 50), (0, 0, 0)))
@@ -102,7 +110,9 @@ def run(scenario, seconds, tamper):
     while simulation.time < seconds:
         steps = [
             controller.step(tamper(simulation.time, k, observation), simulation.goals[k])
-            for k, (controller, observation) in enumerate(zip(controllers, simulation.observe(), strict=True))
+            for k, (controller, observation) in enumerate(
+                zip(controllers, simulation.observe(), strict=True)
+            )
         ]
         simulation.carry_out(steps)
         samples.append(simulation.vehicles.positions.copy())
@@ -120,7 +130,9 @@ def test_a_drone_whose_radio_dies_stops_and_is_avoided(fails_at):
         heard = observation.messages
         return observation._replace(messages=NO_MESSAGES if k == 0 else heard[heard[:, ID] != 0])
 
-    scores, modes, _ = run(scenario_of(flights, comms={**CRAZYFLIE["comms"], "range": 8}), 15, tamper)
+    scores, modes, _ = run(
+        scenario_of(flights, comms={**CRAZYFLIE["comms"], "range": 8}), 15, tamper
+    )
     assert scores.safe.all()
     assert modes[-1][0] == Mode.CUT_OFF
     assert scores.settled[2]
@@ -136,7 +148,9 @@ def test_a_neighbour_that_flies_out_of_range_is_dropped():
 
 def test_corrupt_messages_are_ignored():
     def tamper(time, k, observation):
-        return observation._replace(messages=np.vstack([observation.messages, observation.messages * math.nan]))
+        return observation._replace(
+            messages=np.vstack([observation.messages, observation.messages * math.nan])
+        )
 
     assert run(scenario_of([((-2, 0), (2, 0)), ((2, 0), (-2, 0))]), 7, tamper)[0].settled.all()
 
@@ -149,5 +163,7 @@ def test_a_drone_whose_scans_stop_brakes_short_of_the_wall():
 
 
 def test_drones_that_start_nearer_than_their_margins_part_safely():
-    scenario = scenario_of([((0, 0), (3, 0)), ((0.26, 0), (-3, 0))], obstacles=[box(-1, 0.12, 1, 1)])
+    scenario = scenario_of(
+        [((0, 0), (3, 0)), ((0.26, 0), (-3, 0))], obstacles=[box(-1, 0.12, 1, 1)]
+    )
     assert run(scenario, 15, lambda time, k, observation: observation)[0].settled.all()

@@ -71,7 +71,9 @@ def test_an_obstacle_that_is_seen_to_have_gone_is_forgotten():
 def test_a_parked_drone_steps_out_of_a_door_and_comes_back():
     walls = [box(-0.1, 0.3, 0.1, 3), box(-0.1, -3, 0.1, -0.3)]
     bounds = {"min": [-3, -3, 0], "max": [3, 3, 2]}
-    scores, log = fly(scenario_of([((0, 0), (0, 0)), ((-2, 0), (2, 0))], obstacles=walls, bounds=bounds))
+    scores, log = fly(
+        scenario_of([((0, 0), (0, 0)), ((-2, 0), (2, 0))], obstacles=walls, bounds=bounds)
+    )
     assert scores.settled.all()
     assert np.linalg.norm(np.array(log.samples)[:, 0, :2], axis=1).max() > 0.4
 
@@ -85,7 +87,9 @@ def test_drones_change_places_in_a_dead_end(order):
 
 
 def test_drones_one_above_the_other_change_heights():
-    assert fly(scenario_of([((0, 0, 0.6), (0, 0, 1.8)), ((0, 0, 1.8), (0, 0, 0.6))]))[0].settled.all()
+    assert fly(scenario_of([((0, 0, 0.6), (0, 0, 1.8)), ((0, 0, 1.8), (0, 0, 0.6))]))[
+        0
+    ].settled.all()
 
 
 def test_two_drones_with_one_goal_come_to_rest():

@@ -35,7 +35,9 @@ def mapped(settings, scans):
 def test_ranges_are_read_as_rep_117_says():
     ranges = [0.0, math.nan, -INF, INF, 1.0, 0.005, 9.0, -1.0, 3.49]
     beams = read(scan_of(ranges)).beams
-    assert beams[:, KIND].tolist() == [UNKNOWN, UNKNOWN, HIT, NO_RETURN, HIT] + [UNKNOWN] * 3 + [NO_RETURN]
+    assert beams[:, KIND].tolist() == [UNKNOWN, UNKNOWN, HIT, NO_RETURN, HIT] + [UNKNOWN] * 3 + [
+        NO_RETURN
+    ]
     assert beams[:, LENGTH].tolist() == [0, 0, 0.01, 3.49, 1.0, 0, 0, 0, 3.49]
 
 
@@ -72,7 +74,9 @@ def test_any_scan_gives_a_finite_command(ranges, step, settings):
     safety = SafetyFilter(settings)
     for k in range(3):
         scan = scan_of(ranges, 0.02 * k, step=step)
-        setpoint = safety.step(Observation(0.02 * k, (0, 0, 1), (0, 0, 0), 0, scan), (1, 0, 0)).setpoint
+        setpoint = safety.step(
+            Observation(0.02 * k, (0, 0, 1), (0, 0, 0), 0, scan), (1, 0, 0)
+        ).setpoint
         assert np.isfinite(np.hstack(setpoint)).all()
 
 

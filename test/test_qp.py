@@ -23,7 +23,12 @@ def oracle(cost, linear, rows, bounds):
 
 def problem(seed):
     rng = np.random.default_rng(seed)
-    return np.diag(rng.uniform(1, 3, 5)), rng.normal(0, 3, 5), rng.normal(size=(20, 5)), rng.random(20)
+    return (
+        np.diag(rng.uniform(1, 3, 5)),
+        rng.normal(0, 3, 5),
+        rng.normal(size=(20, 5)),
+        rng.random(20),
+    )
 
 
 @given(st.integers(0, 2**32))
@@ -88,6 +93,13 @@ def test_without_a_solution_the_drone_brakes_and_says_why(monkeypatch):
 
 @pytest.mark.parametrize("bad", ["position", "velocity", "wish"])
 def test_a_non_finite_state_or_wish_is_an_error(bad):
-    values = {"position": (0, 0, 1), "velocity": (0, 0, 0), "wish": (1, 0, 0), bad: (math.nan, 0, 0)}
+    values = {
+        "position": (0, 0, 1),
+        "velocity": (0, 0, 0),
+        "wish": (1, 0, 0),
+        bad: (math.nan, 0, 0),
+    }
     with pytest.raises(ValueError, match="must be finite"):
-        SafetyFilter(Settings()).step(Observation(0, values["position"], values["velocity"]), values["wish"])
+        SafetyFilter(Settings()).step(
+            Observation(0, values["position"], values["velocity"]), values["wish"]
+        )

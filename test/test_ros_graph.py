@@ -117,11 +117,18 @@ def test_the_demo_flies_with_svm_attention_and_qp_in_the_loop(tmp_path):
     assert str(tmp_path / "run" / "flight.png") in printed
 
     with AnyReader([tmp_path / "run" / "bag"]) as bag:
+
         def read(topic):
             connections = [c for c in bag.connections if c.topic == topic]
             return [bag.deserialize(raw, c.msgtype) for c, _, raw in bag.messages(connections)]
 
-        assert [m.data for m in read("/sim/cf1/phase")] == ["waiting", "taking_off", "flying", "landing", "landed"]
+        assert [m.data for m in read("/sim/cf1/phase")] == [
+            "waiting",
+            "taking_off",
+            "flying",
+            "landing",
+            "landed",
+        ]
         heights = [m.pose.pose.position.z for m in read("/sim/cf1/odom")]
         assert max(heights[0], heights[-1]) < 0.02
         statuses = {m.status[0].hardware_id: m.status[0] for m in read("/diagnostics")}
@@ -144,7 +151,9 @@ def test_a_running_swarm_takes_goals_keeps_to_itself_and_ends_on_ctrl_c(tmp_path
 
         def there():
             goals.publish(goal)
-            return seen and np.allclose(topics.xyz(seen[-1].pose.pose.position), (2, -1, 1), atol=0.03)
+            return seen and np.allclose(
+                topics.xyz(seen[-1].pose.pose.position), (2, -1, 1), atol=0.03
+            )
 
         spin_until(probe, there)
         goal.pose.position.x = 9.0
@@ -152,8 +161,12 @@ def test_a_running_swarm_takes_goals_keeps_to_itself_and_ends_on_ctrl_c(tmp_path
         read_until(flight, "outside the fence")
 
         names = call(probe, ListParameters, "/sim/cf1/controller/list_parameters").result.names
-        ours = [name for name in names if name not in ("use_sim_time", "start_type_description_service")]
-        described = call(probe, DescribeParameters, "/sim/cf1/controller/describe_parameters", names=ours)
+        ours = [
+            name for name in names if name not in ("use_sim_time", "start_type_description_service")
+        ]
+        described = call(
+            probe, DescribeParameters, "/sim/cf1/controller/describe_parameters", names=ours
+        )
         assert {"goal", "vehicle.max_speed"} < set(ours)
         assert all(descriptor.description for descriptor in described.descriptors)
 
@@ -179,13 +192,15 @@ def test_a_simulation_stays_on_localhost_whatever_the_environment_says():
 import os, sys
 from oeclbf_ros.ros.process import ros_process
 sys.argv[1:] = ["/sim2/cf1"]
-import rclpy
-rclpy.init = lambda **_: sys.exit(print(*(os.environ.get(n) for n in sys.stdin.read().split())))
-ros_process().__enter__()
+with ros_process():
+    print(*(os.environ.get(name) for name in sys.stdin.read().split()))
 """
-    wide = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_STATIC_PEERS": "127.0.0.2"}
+    given = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "OFF", "ROS_STATIC_PEERS": "127.0.0.2"}
     printed = subprocess.check_output(
-        [sys.executable, "-c", program], input=" ".join(wide), env={**os.environ, **wide}, text=True
+        [sys.executable, "-c", program],
+        input=" ".join(given),
+        env={**os.environ, **given},
+        text=True,
     )
     assert printed.split() == ["LOCALHOST", "None"]
 
@@ -194,7 +209,10 @@ ros_process().__enter__()
 def test_no_process_outlives_a_killed_one(tmp_path, pair, victim):
     with started(pair, tmp_path) as flight:
         read_until(flight, "flying")
-        os.kill(next(pid for pid, line in members(flight.pid).items() if f"{victim}\0" in line), signal.SIGKILL)
+        os.kill(
+            next(pid for pid, line in members(flight.pid).items() if f"{victim}\0" in line),
+            signal.SIGKILL,
+        )
         flight.communicate(timeout=60)
         time.sleep(0.5)
         assert flight.returncode != 0
@@ -216,14 +234,18 @@ def test_each_method_flies_in_the_graph_and_two_graphs_keep_apart(tmp_path, pair
 @pytest.mark.parametrize("seed", range(8))
 def test_odometry_carries_pose_and_body_frame_velocity(seed):
     rotation, odom = Rotation.random(random_state=seed), Odometry()
-    topics.fill_odom(odom, (1.0, 2.0, 3.0), rotation.as_matrix(), np.array([1.0, -2.0, 0.5]), (0.0, 0.0, 0.0))
+    topics.fill_odom(
+        odom, (1.0, 2.0, 3.0), rotation.as_matrix(), np.array([1.0, -2.0, 0.5]), (0.0, 0.0, 0.0)
+    )
     assert topics.xyz(odom.twist.twist.linear) == pytest.approx(rotation.inv().apply([1, -2, 0.5]))
     assert topics.world_velocity(odom) == pytest.approx((1, -2, 0.5))
     assert topics.yaw_of(odom.pose.pose.orientation) == pytest.approx(rotation.as_euler("ZYX")[0])
 
 
 def copy_of_the_project(folder):
-    ignored = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "install", "log", "runs")
+    ignored = shutil.ignore_patterns(
+        ".*", "__pycache__", "*.egg-info", "build", "install", "log", "runs"
+    )
     return shutil.copytree(ROOT, folder / "oeclbf_ros", ignore=ignored)
 
 
@@ -232,10 +254,16 @@ def test_an_installed_wheel_finds_its_scenarios_and_model(tmp_path):
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--target", site, source], check=True, capture_output=True)
     shutil.rmtree(source)
-    program = "import oeclbf_ros.resources as r; print(*r.shipped('models').iterdir(), *r.shipped('config').iterdir())"
+    program = """from oeclbf_ros.resources import shipped
+print(*shipped("models").iterdir(), *shipped("config").iterdir())"""
     environment = {**os.environ, "PYTHONPATH": str(site)}
-    files = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment, text=True).split()
-    assert {f"{site}/oeclbf_ros/models/attention.onnx", f"{site}/oeclbf_ros/config/forest.yaml"} < set(files)
+    files = subprocess.check_output(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, text=True
+    ).split()
+    assert {
+        f"{site}/oeclbf_ros/models/attention.onnx",
+        f"{site}/oeclbf_ros/config/forest.yaml",
+    } < set(files)
     assert (site / "share/oeclbf_ros/launch/swarm.launch.py").exists()
 
 
@@ -256,8 +284,10 @@ def test_ros2_launch_flies_the_demo_after_a_colcon_build(tmp_path):
     assert "no description given" not in output("launch oeclbf_ros swarm.launch.py --show-args")
     with started(ros2("launch oeclbf_ros swarm.launch.py out:=run"), tmp_path) as flight:
         read_until(flight, "taking off")
-        assert "2.0" in output("param get --no-daemon --spin-time 3 /sim/cf1/controller vehicle.max_speed")
-        echo = "topic echo --no-daemon --once /sim/cf1/setpoint trajectory_msgs/msg/MultiDOFJointTrajectory"
+        assert "2.0" in output(
+            "param get --no-daemon --spin-time 3 /sim/cf1/controller vehicle.max_speed"
+        )
+        echo = "topic echo --no-daemon --once /sim/cf1/odom nav_msgs/msg/Odometry"
         assert "frame_id: world" in output(echo)
         printed = flight.communicate(timeout=200)[0]
         assert not members(flight.pid)

@@ -26,7 +26,12 @@ def setpoint(position=ZERO, velocity=ZERO, acceleration=ZERO, time=0.0):
 # The firmware's Mellinger controller in Crazyswarm2 1.0.5's simulator, on a run and a stop
 @pytest.mark.parametrize(
     ("speed", "accel", "brakes_at", "error", "overshoot"),
-    [(1, 2, 1.5, 0.083, 0.074), (1, 4, 1.25, 0.102, 0.098), (2, 2, 2.0, 0.091, 0.061), (2, 4, 1.5, 0.160, 0.150)],
+    [
+        (1, 2, 1.5, 0.083, 0.074),
+        (1, 4, 1.25, 0.102, 0.098),
+        (2, 2, 2.0, 0.091, 0.061),
+        (2, 4, 1.5, 0.160, 0.150),
+    ],
 )
 def test_the_crazyflie_answers_as_the_firmware_does(speed, accel, brakes_at, error, overshoot):
     drone, x, v, errors = Vehicles(Vehicle(), np.array([[0, 0, 1.0]])), 0.0, 0.0, []
@@ -54,7 +59,9 @@ def test_the_point_moves_before_it_accelerates_and_is_limited_per_axis():
     point.step([setpoint(velocity=(9, -9, 9))])
     assert np.r_[point.positions[0], point.velocities[0]] == pytest.approx([0, 0, 1, 0.3, -0.3, 0])
     point.step([setpoint(velocity=(9, -9, 9))])
-    assert np.r_[point.positions[0], point.velocities[0]] == pytest.approx([0.009, -0.009, 1, 0.5, -0.5, 0])
+    assert np.r_[point.positions[0], point.velocities[0]] == pytest.approx(
+        [0.009, -0.009, 1, 0.5, -0.5, 0]
+    )
 
 
 def test_the_lidar_agrees_with_shapely():
@@ -65,8 +72,12 @@ def test_the_lidar_agrees_with_shapely():
     (scan,) = Lidars(scenario, None).scan(0.0, np.array([[0.1, 0.2, 1]]), np.array([0.7]))
     for k, measured in enumerate(scan.ranges):
         angle = 0.7 + scan.angle_min + k * scan.angle_increment
-        beam = shapely.LineString([(0.1, 0.2), (0.1 + 4 * math.cos(angle), 0.2 + 4 * math.sin(angle))])
-        expected = shapely.Point(0.1, 0.2).distance(beam & solid) if beam.intersects(solid) else math.inf
+        beam = shapely.LineString(
+            [(0.1, 0.2), (0.1 + 4 * math.cos(angle), 0.2 + 4 * math.sin(angle))]
+        )
+        expected = (
+            shapely.Point(0.1, 0.2).distance(beam & solid) if beam.intersects(solid) else math.inf
+        )
         assert measured == pytest.approx(expected, abs=1e-3)
 
 
@@ -74,13 +85,20 @@ def test_the_lidar_agrees_with_shapely():
 def test_a_cone_gives_its_nearest_return(degrees, seen):
     centre = 2 * np.array([math.cos(math.radians(degrees)), math.sin(math.radians(degrees))])
     obstacles = [{"circle": centre.tolist(), "radius": 0.05}]
-    scenario = scenario_of([((0, 0), (0, 0))], {"lidar": {"model": "multiranger"}}, obstacles=obstacles)
+    scenario = scenario_of(
+        [((0, 0), (0, 0))], {"lidar": {"model": "multiranger"}}, obstacles=obstacles
+    )
     (scan,) = Lidars(scenario, None).scan(0.0, np.array([[0, 0, 1.0]]), np.zeros(1))
-    assert scan.ranges == pytest.approx([math.inf, math.inf, 1.95 if seen else math.inf, math.inf], abs=0.002)
+    assert scan.ranges == pytest.approx(
+        [math.inf, math.inf, 1.95 if seen else math.inf, math.inf], abs=0.002
+    )
 
 
 def test_the_link_has_range_delay_and_loss():
-    comms, places = Comms(range=2, delay=0.1, loss=0.3), np.array([[0, 0, 1], [-1.9, 0, 1], [2.1, 0, 1]])
+    comms, places = (
+        Comms(range=2, delay=0.1, loss=0.3),
+        np.array([[0, 0, 1], [-1.9, 0, 1], [2.1, 0, 1]]),
+    )
     link, receiver = Link(comms, 5, np.random.default_rng(0)), Receiver(comms, 0.1, (0,))
     heard, taken = [], []
     for step in range(3000):
@@ -98,7 +116,10 @@ def test_the_link_has_range_delay_and_loss():
 
 def test_a_flight_repeats_to_the_bit_and_its_seed_matters():
     (scenario,) = generate("lossy", 1)
-    first, again, other = (np.array(fly(scenario.model_copy(update={"seed": s, "duration": 4}))[1].samples) for s in (1, 1, 2))
+    first, again, other = (
+        np.array(fly(scenario.model_copy(update={"seed": s, "duration": 4}))[1].samples)
+        for s in (1, 1, 2)
+    )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
@@ -107,7 +128,9 @@ def test_the_score_sees_what_happens_between_samples():
     flights = [((-1, 0), (1, 0)), ((1, 0.15), (-1, 0.15)), ((-1, 3), (1, 3)), ((-1, 6), (1, 6))]
     flights += [((5, 0, 1), (5, 0, 1)), ((5, 0, 2), (5, 0, 1.55))]
     scenario = scenario_of(flights, obstacles=[{"circle": [0, 3.3], "radius": 0.25}])
-    positions = np.array([[d.start for d in scenario.drones], *[[d.goal for d in scenario.drones]] * 2])
+    positions = np.array(
+        [[d.start for d in scenario.drones], *[[d.goal for d in scenario.drones]] * 2]
+    )
     assert score(scenario, positions).settled.tolist() == [False, False, False, True, False, False]
 
 
@@ -121,7 +144,10 @@ def test_a_backend_takes_off_ignores_bad_setpoints_and_lands():
     assert flight.vehicles.positions[:, 2].tolist() == [0, 2]
     flight.take_off()
     while flight.phase != Phase.LANDED and flight.time < 20:
-        stale, broken = setpoint((5, 5, 5), time=flight.time - 1), setpoint((math.nan, 0, 1), time=flight.time)
+        stale, broken = (
+            setpoint((5, 5, 5), time=flight.time - 1),
+            setpoint((math.nan, 0, 1), time=flight.time),
+        )
         flight.step([stale, broken])
     assert np.abs(np.array(flight.log.samples) - [[0, 0, 1], [0, 0, 2]]).max() < 1e-3
     assert flight.vehicles.positions[:, 2] == pytest.approx([0, 2], abs=0.01)

@@ -12,8 +12,8 @@ from oeclbf_ros.core.interface import Mode, Observation, Report, Step, Triple
 from oeclbf_ros.core.motion import as_vec, nearest_within_limits
 from oeclbf_ros.core.perception.scans import DX, DY, LENGTH, Rays
 from oeclbf_ros.core.perception.senses import Senses
-from oeclbf_ros.core.safety.qp import SOLVED
 from oeclbf_ros.core.rehearsal import rehearse
+from oeclbf_ros.core.safety.qp import SOLVED
 from oeclbf_ros.core.vectors import Array, Vec
 from oeclbf_ros.settings import Settings
 
@@ -74,7 +74,7 @@ class Baseline(abc.ABC):
         return waited and not moved
 
     def cell(self) -> tuple[Array, Array]:
-        """Unit normals and distances of the fence, and of the buffered bisector to each neighbour."""
+        """Unit normals and distances of the fence, and of each neighbour's buffered bisector."""
         e, table = self.envelope, self.senses.neighbours.table
         ages = np.minimum(self.senses.own[TIME] - table[:, TIME : TIME + 1] - e.dt, e.silence)
         others = table[:, LEAD : LEAD + 3] + ages * table[:, VELOCITY : VELOCITY + 3]

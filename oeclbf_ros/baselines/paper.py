@@ -14,8 +14,8 @@ from oeclbf_ros.baselines.common import Baseline, beam_ends
 from oeclbf_ros.core.broadcast import SCAN_TIME
 from oeclbf_ros.core.guidance.steering import cruise
 from oeclbf_ros.core.interface import Mode, Observation
-from oeclbf_ros.core.perception.attention import OnnxAttention
 from oeclbf_ros.core.motion import as_vec, stop_of
+from oeclbf_ros.core.perception.attention import OnnxAttention
 from oeclbf_ros.core.perception.scans import HIT, KIND, UNKNOWN, Rays
 from oeclbf_ros.core.perception.senses import ScanPicker
 from oeclbf_ros.core.vectors import Array, Vec

@@ -4,10 +4,10 @@ from oeclbf_ros.choices import Part
 from oeclbf_ros.core.broadcast import COURSE, FIXED, STANCE, TIME
 from oeclbf_ros.core.guidance.navigator import Navigator
 from oeclbf_ros.core.interface import Mode, Observation, Step, Triple
-from oeclbf_ros.core.perception.attention import Attention, OnnxAttention
 from oeclbf_ros.core.motion import as_vec
-from oeclbf_ros.core.safety.filter import SafetyFilter
+from oeclbf_ros.core.perception.attention import Attention
 from oeclbf_ros.core.rehearsal import rehearse
+from oeclbf_ros.core.safety.filter import SafetyFilter
 from oeclbf_ros.core.vectors import ZERO
 from oeclbf_ros.settings import Settings
 
@@ -16,7 +16,11 @@ class Controller:
     """One drone's controller. The rules of `SafetyFilter` apply."""
 
     def __init__(
-        self, settings: Settings, drone_id: int = 0, without: frozenset[Part] = frozenset(), attention: Attention | None = None
+        self,
+        settings: Settings,
+        drone_id: int = 0,
+        without: frozenset[Part] = frozenset(),
+        attention: Attention | None = None,
     ) -> None:
         self.filter = SafetyFilter(settings, drone_id, without, attention)
         self._explores = Part.EXPLORATION not in without

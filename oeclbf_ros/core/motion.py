@@ -119,8 +119,17 @@ def advance(e: Envelope, state: Array, velocity: Vec) -> tuple[Vec, Vec, Vec, Ve
     body_velocity, body_was = _chase(e, body, get(state, GUIDE), guide, ATTITUDE_LAG)
     put(state, BODY, add(body, body_velocity, e.dt))
     # Thrust acts at once, so the height gets the body's acceleration and not the guide's.
-    change = (guide_velocity[0] - was[0], guide_velocity[1] - was[1], body_velocity[2] - body_was[2])
-    return add(body, body_velocity, e.dt / 2), body_velocity, scale(change, FEED_FORWARD / e.dt), lead
+    change = (
+        guide_velocity[0] - was[0],
+        guide_velocity[1] - was[1],
+        body_velocity[2] - body_was[2],
+    )
+    return (
+        add(body, body_velocity, e.dt / 2),
+        body_velocity,
+        scale(change, FEED_FORWARD / e.dt),
+        lead,
+    )
 
 
 @kernel

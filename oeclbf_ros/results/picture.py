@@ -41,12 +41,22 @@ def draw(path: Path, scenario: Scenario, positions: Array, scores: Score) -> Non
 
     goals = np.array([drone.goal for drone in scenario.drones])[:, :2]
     size = 36 if count <= MOST_NAMES else 8
-    axes.scatter(*flat[0].T, size, "white", edgecolors=INK, zorder=3, label="start")
-    axes.scatter(*goals.T, size, INK, marker="x", linewidths=1.2, zorder=3, label="goal")
+    axes.scatter(
+        flat[0, :, 0], flat[0, :, 1], s=size, c="white", edgecolors=INK, zorder=3, label="start"
+    )
+    axes.scatter(
+        goals[:, 0], goals[:, 1], s=size, c=INK, marker="x", linewidths=1.2, zorder=3, label="goal"
+    )
     if not scores.settled.all():
-        failed = flat[-1, ~scores.settled].T
+        x, y = flat[-1, ~scores.settled].T
         axes.scatter(
-            *failed, 3 * size, "none", edgecolors=ALARM, zorder=4, label="unsafe or not at its goal"
+            x,
+            y,
+            s=3 * size,
+            c="none",
+            edgecolors=ALARM,
+            zorder=4,
+            label="unsafe or not at its goal",
         )
     for drone in scenario.drones if count <= MOST_NAMES else ():
         axes.annotate(drone.name, drone.start[:2], (5, 6), textcoords="offset points", size=8)
@@ -83,8 +93,8 @@ def _draw_closest(axes: Axes, scenario: Scenario, positions: Array, scores: Scor
         pair = positions[sample, np.linalg.norm(places - places[first], axis=1).argsort()[:2], :2]
         axes.add_collection(
             EllipseCollection(
-                2 * radius, 2 * radius, 0, units="xy", offsets=pair, offset_transform=axes.transData,
-                facecolors="none", edgecolors=NOTE, linewidths=1.5, zorder=5,
+                2 * radius, 2 * radius, 0, units="xy", offsets=pair, facecolors="none",
+                offset_transform=axes.transData, edgecolors=NOTE, linewidths=1.5, zorder=5,
             )
         )  # fmt: skip
         label = f"closest drones: {100 * gap:.1f} cm apart at {sample * scenario.vehicle.dt:.1f} s"
@@ -95,7 +105,7 @@ def _draw_closest(axes: Axes, scenario: Scenario, positions: Array, scores: Scor
             positions[[0, *range(len(positions))], scores.obstacle_gap.argmin(), :2]
         )
         core = cores[(shapely.distance(track, cores) - radii).argmin()]
-        spot = shapely.get_coordinates(shapely.shortest_line(track, core))[0]
+        x, y = shapely.get_coordinates(shapely.shortest_line(track, core))[0]
         axes.scatter(
-            *spot, 30, NOTE, marker="D", zorder=5, label=f"closest obstacle: {100 * gap:.1f} cm"
+            x, y, s=30, c=NOTE, marker="D", zorder=5, label=f"closest obstacle: {100 * gap:.1f} cm"
         )

@@ -38,7 +38,8 @@ class DroneNode(Node):
         drone_id = names.index(name)
         self._controller = make_controller(settings, drone_id)
         self._goal: Vec | None = None
-        self._due, self._engaged, self._height = -math.inf, False, None
+        self._height: float | None = None
+        self._due, self._engaged = -math.inf, False
         self.add_on_set_parameters_callback(self._on_parameters)
         declare(self, "goal", None, "Where to fly, [x, y, z] in m; may be set in flight", False)
 
@@ -69,7 +70,7 @@ class DroneNode(Node):
             self.create_subscription(topic.kind, topic.name, callback, topic.qos)
 
     def _awaited(self) -> list[str]:
-        """The inputs that have never come. No setpoint is sent, so nobody takes off, until all do."""
+        """Inputs that have never come. Until all do, no setpoint is sent and nobody takes off."""
         silent = [
             f"{self._names[k]}/state" for k, other in self._neighbours.items() if not other.heard
         ]

@@ -102,7 +102,7 @@ def flatten(settings: Settings) -> dict[str, Any]:
 
 
 def _reserve_namespace() -> tuple[str, filelock.BaseFileLock]:
-    """/sim, or /sim2 and so on beside another simulation. No real drone's topics lie under these."""
+    """/sim, or /sim2 and so on beside another simulation. No real drone's topics lie there."""
     domain = os.environ.get("ROS_DOMAIN_ID") or "0"
     for count in itertools.count(1):
         name = f"sim{count if count > 1 else ''}"

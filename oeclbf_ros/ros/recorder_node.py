@@ -2,6 +2,7 @@
 
 import functools
 import time
+from typing import Final
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -22,7 +23,7 @@ from rosgraph_msgs.msg import Clock
 from oeclbf_ros.ros import diagnostics, topics
 from oeclbf_ros.ros.process import declare, ros_process
 
-BAG_VERSION = 8  # Humble cannot read version 9
+BAG_VERSION: Final = 8  # Humble cannot read version 9
 DEPTH = 200  # messages a topic that may wait while the disk is busy
 
 
@@ -43,8 +44,8 @@ class RecorderNode(Node):
     def _record(self, topic: topics.Topic) -> None:
         qos, never = topic.qos, QosTime(0, 0)
         offered = Qos(
-            QosHistory.KEEP_LAST, qos.depth, QosReliability(qos.reliability), QosDurability(qos.durability),
-            never, never, QosLiveliness.AUTOMATIC, never, False,
+            QosHistory.KEEP_LAST, qos.depth, QosReliability(qos.reliability),
+            QosDurability(qos.durability), never, never, QosLiveliness.AUTOMATIC, never, False,
         )  # fmt: skip
         kind = f"{topic.kind.__module__.partition('.')[0]}/msg/{topic.kind.__name__}"
         connection = self.bag.add_connection(

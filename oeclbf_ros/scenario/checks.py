@@ -28,7 +28,7 @@ def problems(scenario: Scenario) -> Iterator[str]:
             if problem := misplaced(scenario, place):
                 yield f"drones[{k}].{key}: {problem}"
         if scenario.vehicle.model == "point" and drone.goal[2] != drone.start[2]:
-            yield f"drones[{k}].goal: a point vehicle stays in its plane; set z to {drone.start[2]:g}"
+            yield f"drones[{k}].goal: a point vehicle cannot climb; set z to {drone.start[2]:g}"
 
     starts = np.array([drone.start for drone in drones])
     gaps, obstacles = nearest_obstacle(scenario, shapely.points(starts[:, :2]))

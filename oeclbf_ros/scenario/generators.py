@@ -77,7 +77,7 @@ def _scatter(rng: Generator, region: Any, count: int, apart: float, box: Array) 
     shapely.prepare(region)
     points = np.zeros((0, 2))
     while len(points) < count:
-        point = rng.uniform(*box)
+        point = rng.uniform(box[0], box[1], 2)
         if shapely.contains_xy(region, *point) and (np.hypot(*(points - point).T) >= apart).all():
             points = np.vstack([points, point])
     return points

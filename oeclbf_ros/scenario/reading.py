@@ -112,7 +112,8 @@ def explain(error: ErrorDetails) -> str:
         mend = f"did you mean {guesses[0]}?" if guesses else f"use one of {', '.join(valid)}"
         return f"{key}: unknown key; {mend}"
     if kind == "missing" and isinstance(location[-1], int):
-        return f"{key.rpartition('[')[0]}: a coordinate is missing; write [x, y, z] or, for obstacles, [x, y]"
+        form = "[x, y]" if location[0] == "obstacles" else "[x, y, z]"
+        return f"{key.rpartition('[')[0]}: a coordinate is missing; write {form}"
     if kind == "missing":
         return f"{key}: missing; add it"
     if kind in ("value_error", "obstacle"):
@@ -168,7 +169,8 @@ class _Loader(yaml.CSafeLoader):
 
 def _check_size(text: str) -> None:
     """Refuse deep nesting and runaway aliases before anything is built from them."""
-    total, sizes = 0, {}
+    total = 0
+    sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     for event in yaml.parse(text, _Loader):
         total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
@@ -179,5 +181,5 @@ def _check_size(text: str) -> None:
             sizes[anchor] = total - before
         if len(opened) > DEEPEST or total > MOST_VALUES:
             raise ValueError(
-                f"nested deeper than {DEEPEST} levels or larger than {MOST_VALUES} values; simplify it"
+                f"nested deeper than {DEEPEST} or larger than {MOST_VALUES} values; simplify it"
             )

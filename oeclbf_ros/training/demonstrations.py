@@ -35,7 +35,9 @@ class Everyone:
 def demonstrate(flight: int, seed: int) -> Demonstrations:
     (scenario,) = generate(SUITES[flight % len(SUITES)], 1, FIRST_SEED * (seed + 1) + flight)
     settings = scenario.settings()
-    controllers = [Controller(settings, k, attention=Everyone()) for k in range(len(scenario.drones))]
+    controllers = [
+        Controller(settings, k, attention=Everyone()) for k in range(len(scenario.drones))
+    ]
     simulation, graphs, actions = Simulation(scenario, controllers), [], []
     senses = [controller.filter.senses for controller in controllers]
     for _ in range(STEPS):

@@ -20,7 +20,9 @@ BATCH = 512
 CURVE_POINTS = 7
 
 
-def train_attention(out: Path | None, flights: int, epochs: int, seed: int, jobs: int | None) -> None:
+def train_attention(
+    out: Path | None, flights: int, epochs: int, seed: int, jobs: int | None
+) -> None:
     folder = claim(out, "attention", CARD, "Training has not finished.\n")
     with progress_bar() as bar:
         flown = joblib.Parallel(jobs or -1, return_as="generator")(
@@ -50,7 +52,9 @@ def train_attention(out: Path | None, flights: int, epochs: int, seed: int, jobs
             print(f"epoch {epoch}: loss {losses[0]:.4f}, held out {losses[1]:.4f}", flush=True)
 
     export(network, folder / MODEL)
-    np.savez(folder / WEIGHTS, **{key: value.numpy() for key, value in network.state_dict().items()})
+    np.savez(
+        folder / WEIGHTS, **{key: value.numpy() for key, value in network.state_dict().items()}
+    )
     nodes, _, actions = held_out
     with torch.no_grad():
         card = _CARD.format(

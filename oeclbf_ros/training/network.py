@@ -37,7 +37,7 @@ class GraphAttention(nn.Module):
         return self._scores(self.embed(nodes)).softmax(-1)
 
     def action(self, nodes: Tensor, present: Tensor, uniform: bool = False) -> Tensor:
-        """For a padded batch; `present` marks the real neighbours. `uniform` turns attention off."""
+        """For a padded batch; `present` marks real neighbours. `uniform` turns attention off."""
         embedded = self.embed(nodes)
         scores = self._scores(embedded) * (not uniform)
         weights = scores.masked_fill(~present, -torch.inf).softmax(-1)

@@ -5,7 +5,18 @@ import math
 import numpy as np
 
 from oeclbf_ros.compiled import kernel
-from oeclbf_ros.core.broadcast import BODY, FIXED, GUIDE, ID, LEAD, SIZE, STANCE, STRAY, TIME, VELOCITY
+from oeclbf_ros.core.broadcast import (
+    BODY,
+    FIXED,
+    GUIDE,
+    ID,
+    LEAD,
+    SIZE,
+    STANCE,
+    STRAY,
+    TIME,
+    VELOCITY,
+)
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.motion import effort, stop_of, stopping_time
 from oeclbf_ros.core.vectors import Array, Vec, add, dot, get, norm, stretch, sub

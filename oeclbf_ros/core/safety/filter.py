@@ -10,11 +10,12 @@ from oeclbf_ros.compiled import kernel
 from oeclbf_ros.core.broadcast import COURSE, FIXED, GOAL, LEAD, MODE, STANCE
 from oeclbf_ros.core.envelope import Envelope, derive
 from oeclbf_ros.core.interface import Mode, Observation, Report, Step, Triple
-from oeclbf_ros.core.perception.attention import Attention, OnnxAttention
 from oeclbf_ros.core.motion import as_vec
+from oeclbf_ros.core.perception.attention import Attention, OnnxAttention
 from oeclbf_ros.core.perception.memory import Memory, empty_memory
 from oeclbf_ros.core.perception.scans import Rays
 from oeclbf_ros.core.perception.senses import Mapper, ScanPicker, Senses
+from oeclbf_ros.core.rehearsal import rehearse
 from oeclbf_ros.core.safety.problem import COST, Problem, empty_problem, next_velocity, pose
 from oeclbf_ros.core.safety.qp import solve
 from oeclbf_ros.core.safety.rows import (
@@ -30,7 +31,6 @@ from oeclbf_ros.core.safety.rows import (
     gather_points,
 )
 from oeclbf_ros.core.safety.svm import Svm, empty_svm, learn, window
-from oeclbf_ros.core.rehearsal import rehearse
 from oeclbf_ros.core.vectors import ZERO, Array, Vec
 from oeclbf_ros.settings import Settings
 
@@ -45,7 +45,11 @@ class SafetyFilter:
     """
 
     def __init__(
-        self, settings: Settings, drone_id: int = 0, without: frozenset[Part] = frozenset(), attention: Attention | None = None
+        self,
+        settings: Settings,
+        drone_id: int = 0,
+        without: frozenset[Part] = frozenset(),
+        attention: Attention | None = None,
     ) -> None:
         self.envelope = derive(settings)
         self.senses = Senses(self.envelope, drone_id)
@@ -128,7 +132,7 @@ def _build(
 ) -> tuple[int, float, float]:
     """Returns the QP's number of rows (0 if they did not fit) and both barriers' values."""
     with_svm, with_exact_rows, with_memory = parts
-    rows.count[0], rows.least[0] = 0, math.inf
+    rows.used[0], rows.least[0] = 0, math.inf
     path = braking_path(e, own)
     radius = max(window(e), 1.5 * e.clearance + path.stray + path.stride)
     count = gather_points(e, memory, rays, path, radius, points, with_memory)
@@ -139,6 +143,6 @@ def _build(
         add_point_rows(e, rows, path, points[:count])
     add_neighbour_rows(e, rows, path, own, neighbours)
     add_fence_rows(e, rows, path)
-    if rows.count[0] > MOST_ROWS:
+    if rows.used[0] > MOST_ROWS:
         return 0, rows.least[0], learnt[0]
     return pose(e, own, rows, learnt, wish, seeks, problem), rows.least[0], learnt[0]

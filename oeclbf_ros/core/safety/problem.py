@@ -106,7 +106,7 @@ def pose(
     braking = braked(e, velocity)
     put(problem.linear, 0, sub(braking, wish))
     k = 0
-    for i in range(rows.count[0]):
+    for i in range(rows.used[0]):
         normal = _shift(e, velocity, get(rows.table[i], 0), True)
         k = _write(problem, k, normal, rows.table[i, BOUND], int(rows.table[i, LABEL]), NO_SLACK)
 

@@ -60,7 +60,7 @@ class Path(NamedTuple):
 
 class Rows(NamedTuple):
     table: Array
-    count: Array  # one number; above MOST_ROWS if rows were lost, and the drone must brake
+    used: Array  # one number; above MOST_ROWS if rows were lost, and the drone must brake
     least: Array  # one number: the smallest h
 
 
@@ -80,8 +80,8 @@ def braking_path(e: Envelope, own: Array) -> Path:
 
 @kernel
 def append(rows: Rows, normal: Vec, bound: float, label: float) -> None:
-    k = rows.count[0]
-    rows.count[0] += 1
+    k = rows.used[0]
+    rows.used[0] += 1
     if k < MOST_ROWS:
         rows.table[k, 0], rows.table[k, 1], rows.table[k, 2] = normal
         rows.table[k, BOUND], rows.table[k, LABEL] = bound, label
