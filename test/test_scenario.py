@@ -63,7 +63,8 @@ def load(tmp_path, text, encoding="utf-8"):
         ("name: empty", "drones: missing"),
         ("", "expected keys such as"),
         ("drones:\n\t- name: cf1", "line 2, column 1"),
-        ("a: " + "[" * 100_000, "nested deeper"),
+        ("a: " + "[" * 100_000, "nest"),
+        ("a: " + "[" * 99 + "]" * 99, "nested deeper"),
         (
             "a0: &a0 [1]\n"
             + "".join(f"a{k + 1}: &a{k + 1} [{f'*a{k},' * 9}]\n" for k in range(12)),

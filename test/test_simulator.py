@@ -37,7 +37,7 @@ def test_the_crazyflie_answers_as_the_firmware_does(speed, accel, brakes_at, err
     drone, x, v, errors = Vehicles(Vehicle(), np.array([[0, 0, 1.0]])), 0.0, 0.0, []
     farthest = 0.0
     for t in np.arange(250) * 0.02 + 1e-9:
-        a = accel * ((t < speed / accel) * 1.0 - (brakes_at < t < brakes_at + speed / accel))
+        a = -accel * (v > 1e-6) if t > brakes_at else accel * (v < speed - 1e-6)
         errors.append(abs(drone.positions[0, 0] - x))
         drone.step([setpoint((x, 0, 1), (v, 0, 0), (a, 0, 0))])
         after = np.clip(v + a * 0.02, 0, speed)

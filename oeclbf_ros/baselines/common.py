@@ -101,6 +101,6 @@ class Baseline(abc.ABC):
 
 
 def beam_ends(rays: Rays, short_by: float = 0.0) -> Array:
-    lengths = np.maximum(rays.beams[:, LENGTH : LENGTH + 1] - short_by, 0)
+    lengths = rays.beams[:, LENGTH : LENGTH + 1] - short_by
     ends: Array = (rays.x, rays.y) + lengths * rays.beams[:, DX : DY + 1]
     return ends

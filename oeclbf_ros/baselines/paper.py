@@ -8,24 +8,26 @@ import math
 import numpy as np
 import osqp
 from scipy import sparse
+from scipy.spatial import KDTree
 from sklearn.svm import SVC
 
 from oeclbf_ros.baselines.common import Baseline, beam_ends
-from oeclbf_ros.core.broadcast import SCAN_TIME
+from oeclbf_ros.core.broadcast import SCAN_TIME, VELOCITY
 from oeclbf_ros.core.guidance.steering import cruise
 from oeclbf_ros.core.interface import Mode, Observation
 from oeclbf_ros.core.motion import as_vec, stop_of
 from oeclbf_ros.core.perception.attention import OnnxAttention
-from oeclbf_ros.core.perception.scans import HIT, KIND, UNKNOWN, Rays
+from oeclbf_ros.core.perception.scans import HIT, KIND, NO_RETURN, Rays
 from oeclbf_ros.core.perception.senses import ScanPicker
 from oeclbf_ros.core.vectors import Array, Vec
 from oeclbf_ros.settings import Settings
 
 PENALTY = 1e3  # C: nearly a hard margin
-KERNEL_WIDTH = 3.0  # clearances
-SET_BACK = 3.0  # clearances from a hit to its free sample; the boundary falls half-way
+KERNEL_WIDTH = 1.5  # clearances
+SET_BACK = 3.0  # clearances from a beam's end to its free sample
+FREE_ROOM = 2.0  # clearances that a free sample keeps from every hit
 SLACK_WEIGHT = 1.0  # xi
-EXPLORATIONS = 3  # N_explore
+EXPLORATIONS = 1  # N_explore
 COST = sparse.csc_matrix(np.diag([1.0, 1.0, 1.0, SLACK_WEIGHT]))
 
 
@@ -51,12 +53,23 @@ class PaperController(Baseline):
         return self._solve(self._target(observation.time, goal))
 
     def _fit(self, scans: list[Rays]) -> None:
-        hits = np.vstack([beam_ends(rays)[rays.beams[:, KIND] == HIT] for rays in scans])
-        back = SET_BACK * self.envelope.clearance
-        free = np.vstack([beam_ends(rays, back)[rays.beams[:, KIND] != UNKNOWN] for rays in scans])
-        labels = np.r_[-np.ones(len(hits)), np.ones(len(free) + 1)]
-        samples = np.vstack([hits, free, self.here[:2]])
-        self._svm = SVC(C=PENALTY, gamma=self._gamma).fit(samples, labels) if len(hits) else None
+        """Obstacle samples are grown by the body, and free ones keep clear of every hit."""
+        clearance = self.envelope.clearance
+
+        def samples(kind: float, back: float) -> Array:
+            return np.vstack([beam_ends(r, back)[r.beams[:, KIND] == kind] for r in scans])
+
+        hits = samples(HIT, 0.0)
+        if not len(hits):
+            self._svm = None
+            return
+        back = SET_BACK * clearance
+        free = np.vstack([samples(NO_RETURN, back), samples(HIT, back), self.here[:2]])
+        room = KDTree(hits).query(free)[0]
+        free = free[room >= min(FREE_ROOM * clearance, room.max())]
+        solid = np.vstack([hits, samples(HIT, clearance)])
+        labels = np.r_[-np.ones(len(solid)), np.ones(len(free))]
+        self._svm = SVC(C=PENALTY, gamma=self._gamma).fit(np.vstack([solid, free]), labels)
 
     def _barrier(self, place: Array) -> tuple[float, Array]:
         """h and its gradient."""
@@ -95,11 +108,15 @@ class PaperController(Baseline):
         e = self.envelope
         normals, gaps = self.cell()
         bounds = self.approach_speeds(gaps)
-        # h is taken where the drone would stop, and alpha(h) is the speed that can stop within h.
+        # h is taken where the drone would stop; alpha(h) is the speed that can stop at h = 0.
         self.svm_barrier, gradient = self._barrier(np.array(stop_of(e, self.senses.own)))
         if (slope := np.linalg.norm(gradient)) > 1e-9:
             normals = np.vstack([normals, np.r_[-gradient / slope, 0]])
-            bounds = np.r_[bounds, self.approach_speeds(np.array(max(self.svm_barrier, 0) / slope))]
+            gap = self.svm_barrier / max(slope, 1 / e.clearance)
+            speed = np.sign(gap) * self.approach_speeds(np.abs(gap))
+            # Ask for no more than one step's acceleration can give, or the QP has no solution.
+            reachable = normals[-1] @ self.senses.own[VELOCITY : VELOCITY + 3] - 0.9 * e.push
+            bounds = np.r_[bounds, max(speed, reachable, -0.5 * e.speed)]
         # The optimum gives xi / (1 + xi) of the rate asked for, so ask for that much more.
         wish = np.array(cruise(e, as_vec(self.here, "position"), target, True, 0.0, 1.0))
         speed = np.linalg.norm(wish)

@@ -31,7 +31,8 @@ def score(scenario: Scenario, positions: Array) -> Score:
     """`positions` is (samples, drones, 3), one sample a control period."""
     radius, dt, tolerance = scenario.vehicle.radius, scenario.vehicle.dt, scenario.goal_tolerance
     positions = positions if len(positions) > 1 else positions[[0, 0]]
-    paths = shapely.simplify(shapely.linestrings(positions[..., :2].swapaxes(0, 1)), 1e-7, False)
+    paths = shapely.linestrings(positions[..., :2].swapaxes(0, 1))
+    paths = shapely.simplify(paths, 1e-7, preserve_topology=False)
     obstacle_gap = nearest_obstacle(scenario, paths)[0] - radius
     separation, closest_sample = _separation(squashed(scenario, positions), 6 * radius)
     safe = (obstacle_gap >= 0) & (separation >= 2 * radius)

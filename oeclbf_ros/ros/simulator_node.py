@@ -58,7 +58,7 @@ class Port:
         self.setpoint, self.awaited = topics.to_setpoint(message), True
 
     def _on_state(self, raw: bytes) -> None:
-        if (state := topics.decode_state(raw)) is not None:
+        if not self._flight.log.finished and (state := topics.decode_state(raw)) is not None:
             log, mode = self._flight.log, Mode(int(state[MODE]))
             log.modes[self._index] = mode
             if mode in (Mode.SEEK, Mode.EXPLORE, Mode.ARRIVED, Mode.UNREACHABLE):

@@ -43,7 +43,7 @@ from oeclbf_ros.core.guidance.search import SCRATCH
 from oeclbf_ros.core.guidance.steering import berth, cruise, steer
 from oeclbf_ros.core.interface import Mode
 from oeclbf_ros.core.perception.memory import Memory
-from oeclbf_ros.core.vectors import Array, Vec, add, get, put, sub, turn, unit
+from oeclbf_ros.core.vectors import Array, Vec, get, put
 
 THINK_PERIOD = 0.09  # s between decisions; the heading is corrected at every step
 ASK_TIME = 0.6  # s that an ask outlasts its cause
@@ -161,17 +161,20 @@ class Navigator:
             self._since = now + 1
             return Mode.ARRIVED, PARKED, onward  # as near as its margins let it be
         if progress.stalled(now) and self._explores:
-            ahead = unit(sub(onward.target, here))
+            ahead = math.atan2(onward.target[1] - here[1], onward.target[0] - here[0])
             if not in_the_way:
-                self._planner.bump(now, add(here, ahead, e.clearance))
+                self._planner.bump(now, self._beside(ahead, e.clearance))
             # As in the paper, a random point nearby breaks whatever symmetry holds it.
-            aside = turn(ahead, math.pi + self._random.uniform(-2.0, 2.0))
-            x, y, _ = add(here, aside, self._lane / 2)
-            self._errand = Errand((x, y, here[2]), now + 0.3 + 2 * progress.ramp)
+            aside = self._beside(ahead + math.pi + self._random.uniform(-2.0, 2.0), self._lane / 2)
+            self._errand = Errand(aside, now + 0.3 + 2 * progress.ramp)
         if now < self._asks_until:
             return mode, ASKING, onward
         angle, pace = steer(e, memory, own, table, onward.target, onward.final)
         return mode, MOVING, onward._replace(angle=angle, pace=pace)
+
+    def _beside(self, bearing: float, distance: float) -> Vec:
+        x, y, z = self._here
+        return x + distance * math.cos(bearing), y + distance * math.sin(bearing), z
 
     def _make_way(self, memory: Memory, table: Array) -> tuple[Mode, float, Aim]:
         e, own, now, here, refuge = self._e, self._own, self._now, self._here, self._refuge

@@ -174,7 +174,7 @@ def _clear_beams(e: Envelope, m: Memory, rays: Rays) -> None:
                         ox, oy = bit_offset(bit)
                         ox, oy = ox + i + 0.5 - x0, oy + j + 0.5 - y0
                         depth, aside = ox * dx + oy * dy, abs(ox * dy - oy * dx)
-                        if 0 < depth < passed and aside < min(max(0.6 * depth * width, 0.13), 0.4):
+                        if 0 < depth < passed and aside < min(max(depth * width, 0.13), 0.4):
                             kept &= ~(1 << bit)
                 if kept != mask:
                     _set_hits(e, m, i, j, kept)
