@@ -110,7 +110,7 @@ class PaperController(Baseline):
         bounds = self.approach_speeds(gaps)
         # h is taken where the drone would stop; alpha(h) is the speed that can stop at h = 0.
         self.svm_barrier, gradient = self._barrier(np.array(stop_of(e, self.senses.own)))
-        if (slope := np.linalg.norm(gradient)) > 1e-9:
+        if (slope := math.hypot(*gradient)) > 1e-9:
             normals = np.vstack([normals, np.r_[-gradient / slope, 0]])
             gap = self.svm_barrier / max(slope, 1 / e.clearance)
             speed = np.sign(gap) * self.approach_speeds(np.abs(gap))

@@ -134,8 +134,7 @@ def _build(
     with_svm, with_exact_rows, with_memory = parts
     rows.used[0], rows.least[0] = 0, math.inf
     path = braking_path(e, own)
-    radius = max(window(e), 1.5 * e.clearance + path.stray + path.stride)
-    count = gather_points(e, memory, rays, path, radius, points, with_memory)
+    count = gather_points(e, memory, rays, path, window(e), points, with_memory)
     if count > len(points):
         return 0, math.nan, math.nan
     learnt = learn(e, svm, path.stop, points[:count]) if with_svm else (math.inf, 0.0, 0.0)

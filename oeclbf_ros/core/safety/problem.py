@@ -50,6 +50,7 @@ from oeclbf_ros.core.vectors import (
     unit,
 )
 
+SVM_PUSH = 0.1  # share of the wished speed at which the SVM may move the drone away
 GOAL_WEIGHT = 1.0
 SVM_WEIGHT = 2.0
 COST = np.diag([1.0, 1.0, 1.0, GOAL_WEIGHT, SVM_WEIGHT])
@@ -112,7 +113,7 @@ def pose(
 
     normal = _shift(e, velocity, (-svm[1], -svm[2], 0.0), True)
     if math.isfinite(svm[0]) and 1e-9 < norm(normal) < math.inf:
-        bound = e.approach * max(svm[0], 0.0) / norm(normal)
+        bound = max(e.approach * svm[0] / norm(normal), -SVM_PUSH * norm(wish))
         k = _write(problem, k, unit(normal), bound, SVM, SVM_SLACK)
     if seeks and norm(wish) > 0:
         back = scale(unit(wish), -1.0)

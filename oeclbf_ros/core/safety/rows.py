@@ -122,9 +122,10 @@ def point_barrier(path: Path, x: float, y: float, margin: float) -> tuple[float,
 def gather_points(
     e: Envelope, m: Memory, rays: Rays, path: Path, radius: float, points: Array, remembers: bool
 ) -> int:
-    """List the hits and unseen cells within `radius` of the path's bounding box."""
-    x0, x1 = -extent(path, (-1.0, 0.0, 0.0)) - radius, extent(path, (1.0, 0.0, 0.0)) + radius
-    y0, y1 = -extent(path, (0.0, -1.0, 0.0)) - radius, extent(path, (0.0, 1.0, 0.0)) + radius
+    """List every hit and unseen cell that a step can bring near; to `radius`, one hit a cell."""
+    near = 1.5 * e.clearance + path.stray + path.stride
+    x0, x1 = -extent(path, (-1.0, 0.0, 0.0)) - near, extent(path, (1.0, 0.0, 0.0)) + near
+    y0, y1 = -extent(path, (0.0, -1.0, 0.0)) - near, extent(path, (0.0, 1.0, 0.0)) + near
     count, beams = 0, rays.beams
     if not (e.cone and remembers):  # a cone's hit has no one place; the memory holds its arc
         for k in range(len(beams)):
@@ -140,8 +141,9 @@ def gather_points(
     margin = e.clearance if e.sweep else e.body
     i0, j0 = cell_of(e, m, x0, y0)
     i1, j1 = cell_of(e, m, x1, y1)
-    for i in range(max(i0, 1), min(i1 + 1, SIDE - 1)):
-        for j in range(max(j0, 1), min(j1 + 1, SIDE - 1)):
+    rim = max(0, math.ceil((radius - near) / e.cell))
+    for i in range(max(i0 - rim, 1), min(i1 + rim + 1, SIDE - 1)):
+        for j in range(max(j0 - rim, 1), min(j1 + rim + 1, SIDE - 1)):
             mask = m.hits[i, j]
             if mask:
                 x, y = centre_of(e, m, i, j)
@@ -151,6 +153,8 @@ def gather_points(
                         count = _list(
                             points, count, x + dx * e.cell, y + dy * e.cell, margin, OBSTACLE
                         )
+                        if not (i0 <= i <= i1 and j0 <= j <= j1):
+                            break
             elif m.votes[i, j] != FREE and FREE in (
                 m.votes[i - 1, j],
                 m.votes[i + 1, j],

@@ -16,6 +16,7 @@ from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.safety.rows import X, Y
 from oeclbf_ros.core.vectors import Array, Vec
 
+STANDOFF = 2.0  # clearances from a surface to the boundary, where there is room
 BIAS = -0.5
 PENALTY = 20.0  # C
 SECTORS = 12
@@ -40,20 +41,20 @@ def empty_svm(slots: int = SLOTS) -> Svm:
 @kernel
 def window(e: Envelope) -> float:
     """Radius round the stop from which samples are drawn."""
-    return 3 * e.clearance
+    return (1 + 2 * STANDOFF) * e.clearance
 
 
 @kernel
 def kernel_gamma(e: Envelope) -> float:
-    return 1 / (2 * e.clearance**2)
+    return 1 / (2 * (STANDOFF * e.clearance) ** 2)
 
 
 @kernel
 def resample(e: Envelope, svm: Svm, centre: Vec, points: Array) -> bool:
     """Draw the samples round `centre`. False if there is no obstacle among them.
 
-    Each sector gives its nearest point as an obstacle, and a free sample two clearances short of
-    it, which puts the boundary about one clearance out from the surface.
+    Each sector gives its nearest point as an obstacle, and a free sample two stand-offs short of
+    it, which puts the boundary half-way. In a gap too narrow for that, the centre alone is free.
     """
     samples, labels, radius = svm.samples, svm.labels, window(e)
     nearest = svm.gram[0]
@@ -78,11 +79,19 @@ def resample(e: Envelope, svm: Svm, centre: Vec, points: Array) -> bool:
         else:
             bearing = ((sector + 0.5) / SECTORS - 0.5) * math.tau
             distance, dx, dy = radius, math.cos(bearing), math.sin(bearing)
-        distance -= 2 * e.clearance
+        distance -= 2 * STANDOFF * e.clearance
         free = SECTORS + sector
         samples[free, 0], samples[free, 1] = centre[0] + distance * dx, centre[1] + distance * dy
-        labels[free] = 1.0 if distance > 0 else 0.0
-    samples[-1, 0], samples[-1, 1], labels[-1] = centre[0], centre[1], 1.0
+        labels[free] = 1.0
+        for k in range(SECTORS):
+            gap = math.hypot(samples[free, 0] - samples[k, 0], samples[free, 1] - samples[k, 1])
+            if labels[k] and gap < 1.5 * STANDOFF * e.clearance:
+                labels[free] = 0.0
+    samples[-1, 0], samples[-1, 1], labels[-1] = (
+        centre[0],
+        centre[1],
+        0.0 if labels[SECTORS:-1].any() else 1.0,
+    )
     return True
 
 
