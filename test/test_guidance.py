@@ -32,6 +32,8 @@ def test_built_in_suites(suite):
     ("suite", "seed"),
     [
         pytest.param("bottlenecks", 10, id="a retreat that begins hard against a corridor's wall"),
+        pytest.param("bottlenecks", 1015, id="a refuge is sought through the wall"),
+        pytest.param("bottlenecks", 1162, id="no cell's centre lies in the middle of a corridor"),
         pytest.param("mixed", 15, id="distant cones' arcs seem to close the only way"),
     ],
 )
@@ -53,6 +55,14 @@ def test_an_unreachable_goal_is_reported_while_the_drone_holds(base, flight):
     assert log.modes == [Mode.UNREACHABLE]
     assert log.time < 150
     assert scores.safe.all()
+
+
+@pytest.mark.parametrize("width", np.linspace(0.09, 0.18, 10))
+def test_a_gap_of_any_width_is_passed_or_given_up(width):
+    walls = [*ROOM[::2], ROOM[3], box(1, -1, 1.1, 0.01), box(1, 0.01 + width, 1.1, 1)]
+    scores, log = fly(scenario_of([((0, 0), (2, 0))], POINT, obstacles=walls))
+    assert scores.safe.all()
+    assert log.modes == [Mode.ARRIVED] or (width < 0.15 and log.modes == [Mode.UNREACHABLE])
 
 
 def test_an_obstacle_that_is_seen_to_have_gone_is_forgotten():

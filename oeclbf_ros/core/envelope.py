@@ -42,6 +42,7 @@ class Envelope(NamedTuple):
     noise: float  # m: two standard deviations of a range
     beam_gap: float  # m per m of range that a corner may jut out between beams
     clearance: float  # m: the nearest that a slow drone passes an obstacle
+    passable: float  # m from obstacles to the centre of a cell that a route may use
     cell: float  # m: side of a memory cell
     cone: float  # rad: width of a beam; 0 for a thin one
     sweep: float  # rad/s of yaw; 0 if the sensor sees all round
@@ -105,6 +106,8 @@ def _at_speed(settings: Settings, speed: float) -> Envelope:
     noise = 2 * lidar.noise
     unseen = 0.71 * cell if sparse else 0.0  # a cell's corner is this far from its centre
 
+    clearance = (body + noise + unseen) / (1 - beam_gap)
+
     losses = math.ceil(math.log(LOSS_RISK) / math.log(comms.loss)) if comms.loss else 0
     overdue = (settings.delay_steps + losses) * dt
     separation = 2 * body
@@ -121,7 +124,8 @@ def _at_speed(settings: Settings, speed: float) -> Envelope:
         body=body,
         noise=noise,
         beam_gap=beam_gap,
-        clearance=(body + noise + unseen) / (1 - beam_gap),
+        clearance=clearance,
+        passable=clearance,
         cell=cell,
         cone=cone,
         sweep=sweep,

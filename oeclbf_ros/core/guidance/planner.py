@@ -23,6 +23,7 @@ from oeclbf_ros.core.vectors import Array, Vec
 
 RETRY = 1.0  # s between searches for a place that had no route
 DOUBTS = 4  # times that a drone goes to look at what only distant cones say is closed
+SQUEEZES = 3  # times that it tries a gap that may be just too narrow
 BUMP_LIFE = 30.0  # s for which a spot that stopped the drone is avoided
 BUMP_TOLL, FIXED_TOLL = 10.0, 50.0  # extra cost per metre; finite, so the drone can leave a disc
 
@@ -34,6 +35,7 @@ class Planner:
         self._bumps: list[tuple[float, Vec]] = []
         self._disc_count, self._retry_at = 0, -math.inf
         self._doubts_left = DOUBTS if envelope.cone else 0
+        self._strict, self._squeezes_left = envelope, SQUEEZES
 
     def plan(self, now: float, memory: Memory, table: Array, here: Vec, place: Vec) -> int:
         """STRAIGHT, DETOUR or NO_WAY. With no way, the route stays where the drone is."""
@@ -51,6 +53,10 @@ class Planner:
                 self._doubts_left -= 1
                 forget_far_arcs(self._e, memory, here[0], here[1])
                 return self.plan(now, memory, table, here, place)
+            if self._squeezes_left and self._e is self._strict:
+                # A gap that is just wide enough may have no cell's centre in its middle.
+                self._e = self._e._replace(passable=self._e.clearance - 0.4 * self._e.cell)
+                return self.plan(now, memory, table, here, place)
             self._retry_at = now + RETRY
         lead_straight_to(self.route, here)
         return NO_WAY
@@ -58,6 +64,8 @@ class Planner:
     def bump(self, now: float, spot: Vec) -> None:
         """The rows stopped the drone where the grid showed a way: try others first."""
         self._bumps.append((now, spot))
+        if self._e is not self._strict:
+            self._e, self._squeezes_left = self._strict, self._squeezes_left - 1
 
     def _discs(self, now: float, table: Array) -> Array:
         discs = _keep_outs(self._e, self._own, table)

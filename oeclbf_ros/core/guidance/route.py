@@ -84,7 +84,7 @@ def _still_open(e: Envelope, m: Memory, route: Route) -> bool:
     points, cursor = route
     for k in range(cursor[NEAREST] + 2, cursor[COUNT] - 1):
         i, j = cell_of(e, m, points[k, 0], points[k, 1])
-        if room_at(e, m, i, j) < e.clearance:
+        if room_at(e, m, i, j) < e.passable:
             return False
     return True
 

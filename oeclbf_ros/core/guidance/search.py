@@ -79,12 +79,14 @@ def expand(
             continue
         x, y = centre_of(e, m, a, b)
         room = room_at(e, m, a, b)
-        if (room < e.clearance and room <= here * 1.0001) or room < e.clearance <= here:
+        length = e.cell * (math.sqrt(2) if di and dj else 1.0)
+        if room < e.passable and room <= here * 1.0001:
             continue  # a tight cell is open only on the way out of a tighter one
+        if room + here < 1.15 * length:
+            continue  # a wall may lie between the two
         if not (e.fence_min[0] < x < e.fence_max[0] and e.fence_min[1] < y < e.fence_max[1]):
             continue
         squeeze = max(0.0, (comfort(e) - room) / (comfort(e) - e.clearance))
-        length = e.cell * (math.sqrt(2) if di and dj else 1.0)
         cost = s.cost[node] + length * (1 + squeeze + toll(discs, x, y))
         if s.visit[after] != s.serial[0] or cost < s.cost[after]:
             s.cost[after], s.parent[after], s.visit[after] = cost, node, s.serial[0]
