@@ -9,7 +9,20 @@ class MethodName(str, enum.Enum):
     BVC = "bvc"
 
 
-class Backend(str, enum.Enum):
+class Command(str, enum.Enum):
+    """The supervisor's services, for one drone or all."""
+
+    TAKEOFF = "takeoff"
+    HOLD = "hold"
+    LAND = "land"
+    EMERGENCY = "emergency"
+
+
+class Server(str, enum.Enum):
+    """Crazyswarm2's servers."""
+
+    CPP = "cpp"
+    CFLIB = "cflib"
     SIM = "sim"
 
 

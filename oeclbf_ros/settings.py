@@ -5,14 +5,16 @@ margin are derived from it. Units are metres, seconds and radians; z is up.
 """
 
 import math
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from oeclbf_ros.choices import MethodName
 
 FARTHEST = 10_000  # m from the origin
 Coordinate = Annotated[float, Field(ge=-FARTHEST, le=FARTHEST)]
+Small = Annotated[float, Field(ge=-math.tau, le=math.tau)]
 Point2 = tuple[Coordinate, Coordinate]
 Point3 = tuple[Coordinate, Coordinate, Coordinate]
 
@@ -33,6 +35,9 @@ class Vehicle(Section):
     max_speed: float = Field(1.0, ge=0.01, le=10, description="Speed limit, m/s")
     max_accel: float = Field(3.0, ge=0.1, le=100, description="Acceleration limit, m/s^2")
     dt: float = Field(CRAZYFLIE_PERIOD, ge=0.005, le=0.2, description="Control period, s")
+    controller: Literal["mellinger", "pid"] = Field(
+        "mellinger", description="A Crazyflie's onboard controller"
+    )
 
     @model_validator(mode="after")
     def _within_crazyflie_limits(self) -> "Vehicle":
@@ -53,6 +58,30 @@ class Lidar(Section):
         None, ge=1, le=1000, description="Scans a second; by default, one every control step"
     )
     noise: float = Field(0.0, ge=0, le=0.5, description="Standard deviation of a range, m")
+    topic: str | None = Field(
+        None, description="A real sensor's LaserScan topic; {name} stands for the drone's name"
+    )
+    mount: tuple[Small, Small, Small, Small, Small, Small] = Field(
+        (0.0,) * 6, description="A real sensor's x, y, z, roll, pitch and yaw on the body"
+    )
+    virtual: bool | None = Field(
+        None, description="Cast the scenario's obstacles; by default, if there is no real sensor"
+    )
+
+    @property
+    def is_virtual(self) -> bool:
+        real = self.model == "multiranger" or self.topic is not None
+        return not real if self.virtual is None else self.virtual
+
+    @field_validator("topic")
+    @classmethod
+    def _names_each_drone(cls, topic: str | None) -> str | None:
+        legal = r"(/[A-Za-z]\w*)+"
+        if topic is not None and not (
+            "{name}" in topic and re.fullmatch(legal, topic.replace("{name}", "cf"), re.ASCII)
+        ):
+            raise ValueError("write a full topic name with {name} in it, such as '/{name}/scan'")
+        return topic
 
     @model_validator(mode="before")
     @classmethod

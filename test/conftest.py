@@ -1,6 +1,7 @@
 import os
 
 import numpy as np
+import pytest
 from hypothesis import settings
 
 from oeclbf_ros.methods import make_controller
@@ -19,6 +20,18 @@ CRAZYFLIE = {
     "lidar": {"rate": 10, "noise": 0.01},
     "comms": {"range": 5.0, "delay": 0.03, "loss": 0.05},
 }
+
+
+@pytest.fixture
+def probe():
+    """A node of the test's own."""
+    import rclpy
+
+    rclpy.init()
+    node = rclpy.create_node("probe")
+    yield node
+    node.destroy_node()
+    rclpy.shutdown()
 
 
 def scenario_of(flights, base=CRAZYFLIE, **keys):

@@ -75,11 +75,19 @@ def test_hostile_wishes_and_garbage_models_hit_nothing(suite, seed, garbage_svm)
     assert np.median(scores.peak_speed) > 0.15 * scenario.vehicle.max_speed
 
 
-@settings(max_examples=40)
-@given(seeds, st.floats(0.3, 5), st.floats(1, 8), st.integers(1, 60))
-def test_the_drone_stays_within_the_tracking_allowance(seed, speed, accel, hold):
+@settings(max_examples=80)
+@given(
+    seeds,
+    st.floats(0.3, 5),
+    st.floats(1, 8),
+    st.integers(1, 60),
+    st.sampled_from(["mellinger", "pid"]),
+)
+def test_the_drone_stays_within_the_tracking_allowance(seed, speed, accel, hold, controller):
     own = Settings(
-        vehicle={"max_speed": speed, "max_accel": accel}, lidar={"range": 50}, comms={"range": 99}
+        vehicle={"max_speed": speed, "max_accel": accel, "controller": controller},
+        lidar={"range": 50},
+        comms={"range": 99},
     )
     e, rng = derive(own), np.random.default_rng(seed)
     reference, drone = motion.Reference(e), Vehicles(own.vehicle, np.array([[0, 0, 50.0]]))
@@ -87,7 +95,8 @@ def test_the_drone_stays_within_the_tracking_allowance(seed, speed, accel, hold)
     for k in range(400):
         if k % hold == 0:
             wish = tuple(rng.normal(0, 10, 3) * (1, 1, rng.random()))
-        drone.step([reference.command(0.0, motion.nearest_within_limits(e, reference.state, wish))])
+        setpoint = reference.command(0.0, motion.nearest_within_limits(e, reference.state, wish))
+        drone.step([motion.for_firmware(e, setpoint)])
         assert np.linalg.norm(drone.positions[0] - reference.state[BODY : BODY + 3]) < e.tracking
 
 

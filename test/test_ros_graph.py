@@ -1,7 +1,6 @@
 """Flights through real rclpy and DDS, in several processes, on loopback."""
 
 import contextlib
-import json
 import os
 import shutil
 import signal
@@ -12,20 +11,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from graph_tools import FLY, call, members, read_until, spin_until, started, summary
+
+# isort: split
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import DescribeParameters, ListParameters
+from rclpy.qos import qos_profile_sensor_data
 from rosbags.highlevel import AnyReader
+from scipy.spatial.transform import Rotation
+from std_srvs.srv import Trigger
 
-rclpy = pytest.importorskip("rclpy", reason="needs ROS 2, or the `ros` extra")
-
-from geometry_msgs.msg import PoseStamped  # noqa: E402
-from nav_msgs.msg import Odometry  # noqa: E402
-from rcl_interfaces.srv import DescribeParameters, ListParameters  # noqa: E402
-from rclpy.qos import qos_profile_sensor_data  # noqa: E402
-from scipy.spatial.transform import Rotation  # noqa: E402
-
-from oeclbf_ros.ros import topics  # noqa: E402
+from oeclbf_ros.ros import topics
+from oeclbf_ros.ros.graph import Request, describe
+from oeclbf_ros.supervision.backend import Estimate
 
 ROOT = Path(__file__).parent.parent
-FLY = [sys.executable, "-m", "oeclbf_ros", "fly"]
 PAIR = """
 bounds: {min: [-3, -3, 0], max: [3, 3, 2]}
 obstacles: [{circle: [0, 0.9], radius: 0.3}]
@@ -35,75 +37,10 @@ drones:
 """
 
 
-def members(group):
-    """The live processes of a process group, with their command lines."""
-    found = {}
-    for folder in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            state, _, owner = (folder / "stat").read_text().rpartition(")")[2].split()[:3]
-            if int(owner) == group and state != "Z":
-                found[int(folder.name)] = (folder / "cmdline").read_text()
-    return found
-
-
-@contextlib.contextmanager
-def started(command, folder, **environment):
-    process = subprocess.Popen(
-        command, cwd=folder, env={**os.environ, **environment}, start_new_session=True,
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
-    )  # fmt: skip
-    try:
-        yield process
-    finally:
-        for pid in members(process.pid):
-            os.kill(pid, signal.SIGKILL)
-        process.communicate()
-
-
-def read_until(process, words):
-    lines = []
-    for line in process.stdout:
-        lines.append(line)
-        if words in line:
-            return
-    pytest.fail(f"never printed {words!r}:\n{''.join(lines)}")
-
-
-def summary(folder):
-    return json.loads((folder / "run" / "summary.json").read_text())
-
-
 @pytest.fixture
 def pair(tmp_path):
     (tmp_path / "pair.yaml").write_text(PAIR)
     return [*FLY, "pair.yaml", "--out", "run"]
-
-
-@pytest.fixture
-def probe():
-    rclpy.init()
-    node = rclpy.create_node("probe")
-    yield node
-    node.destroy_node()
-    rclpy.shutdown()
-
-
-def spin_until(node, condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        rclpy.spin_once(node, timeout_sec=0.05)
-
-
-def call(node, kind, name, **fields):
-    client = node.create_client(kind, name)
-    assert client.wait_for_service(30)
-    for _ in range(5):  # a reply is lost if the server has yet to discover this client
-        future = client.call_async(kind.Request(**fields))
-        rclpy.spin_until_future_complete(node, future, timeout_sec=3)
-        if future.done():
-            break
-    return future.result()
 
 
 def test_the_demo_flies_with_svm_attention_and_qp_in_the_loop(tmp_path):
@@ -124,6 +61,7 @@ def test_the_demo_flies_with_svm_attention_and_qp_in_the_loop(tmp_path):
 
         assert [m.data for m in read("/sim/cf1/phase")] == [
             "waiting",
+            "arming",
             "taking_off",
             "flying",
             "landing",
@@ -131,7 +69,9 @@ def test_the_demo_flies_with_svm_attention_and_qp_in_the_loop(tmp_path):
         ]
         heights = [m.pose.pose.position.z for m in read("/sim/cf1/odom")]
         assert max(heights[0], heights[-1]) < 0.02
-        statuses = {m.status[0].hardware_id: m.status[0] for m in read("/diagnostics")}
+        statuses = {
+            s.name: s for m in read("/diagnostics") for s in m.status if "controller" in s.name
+        }
     assert len(statuses) == 8
     for status in statuses.values():
         values = {entry.key: entry.value for entry in status.values}
@@ -205,19 +145,71 @@ with ros_process():
     assert printed.split() == ["LOCALHOST", "None"]
 
 
-@pytest.mark.parametrize("victim", ["fly", "drone_node"])
-def test_no_process_outlives_a_killed_one(tmp_path, pair, victim):
+def kill(flight, words):
+    (pid,) = (
+        pid for pid, line in members(flight.pid).items() if all(f"{w}\0" in line for w in words)
+    )
+    os.kill(pid, signal.SIGKILL)
+
+
+def last_heights(folder):
+    with AnyReader([folder / "run" / "bag"]) as bag:
+        odometry = [c for c in bag.connections if c.topic.endswith("/odom")]
+        last = {c.topic: (raw, c.msgtype) for c, _, raw in bag.messages(odometry)}
+        return [bag.deserialize(*message).pose.pose.position.z for message in last.values()]
+
+
+def test_the_drones_land_and_no_process_is_left_if_the_command_is_killed(tmp_path, pair):
     with started(pair, tmp_path) as flight:
         read_until(flight, "flying")
-        os.kill(
-            next(pid for pid, line in members(flight.pid).items() if f"{victim}\0" in line),
-            signal.SIGKILL,
-        )
+        kill(flight, ["fly"])
         flight.communicate(timeout=60)
         time.sleep(0.5)
-        assert flight.returncode != 0
         assert not members(flight.pid)
     assert not summary(tmp_path)["passed"]
+    assert last_heights(tmp_path) == pytest.approx([0, 0], abs=0.01)
+
+
+def test_a_killed_controllers_drone_lands_and_is_avoided_while_the_other_finishes(tmp_path, pair):
+    with started(pair, tmp_path) as flight:
+        read_until(flight, "flying")
+        time.sleep(0.3)
+        kill(flight, ["oeclbf_ros.ros.drone_node", "/sim/cf1"])
+        printed = flight.communicate(timeout=90)[0]
+        assert not members(flight.pid)
+    assert flight.returncode == 1
+    assert "cf1: controller_silent" in printed
+    result = summary(tmp_path)
+    assert result["faults"] == {"cf1": ["controller_silent"]}
+    assert [(d["safe"], d["settled"]) for d in result["drones"]] == [(True, False), (True, True)]
+    assert last_heights(tmp_path) == pytest.approx([0, 0], abs=0.01)
+    with AnyReader([tmp_path / "run" / "bag"]) as bag:
+        counts = {c.topic: c.msgcount for c in bag.connections}
+        reports = bag.messages([c for c in bag.connections if c.topic == "/diagnostics"])
+        statuses = [s for c, _, raw in reports for s in bag.deserialize(raw, c.msgtype).status]
+    assert counts["/sim/cf1/state"] > 0.9 * counts["/sim/y/state"]
+    assert any(s.level == 2 and "cf1: controller_silent" in s.message for s in statuses)
+
+
+def test_a_neighbour_that_is_never_heard_is_named_and_nobody_takes_off(tmp_path, pair, probe):
+    graph = describe(Request(str(tmp_path / "pair.yaml"), out=tmp_path / "run"))
+    statuses = {}
+    probe.create_subscription(
+        DiagnosticArray,
+        "/diagnostics",
+        lambda m: statuses.update({s.name: s for s in m.status}),
+        10,
+    )
+    with contextlib.ExitStack() as stack:
+        for process in graph.processes:
+            misspelt = ["-r", "/sim/y/state:=/sim/why/state"] * ("/sim/cf1" in process.arguments)
+            stack.enter_context(started(graph.command(process) + misspelt, tmp_path))
+        heard = lambda name: getattr(statuses.get(name), "message", None)  # noqa: E731
+        spin_until(probe, lambda: heard("/sim/cf1: controller") == "waiting for y/state")
+        spin_until(probe, lambda: heard("/sim/y: supervisor") == "waiting")
+        reply = call(probe, Trigger, "/sim/all/takeoff")
+    assert not reply.success
+    assert reply.message.startswith("cf1: controller_silent")
 
 
 def test_each_method_flies_in_the_graph_and_two_graphs_keep_apart(tmp_path, pair):
@@ -234,9 +226,7 @@ def test_each_method_flies_in_the_graph_and_two_graphs_keep_apart(tmp_path, pair
 @pytest.mark.parametrize("seed", range(8))
 def test_odometry_carries_pose_and_body_frame_velocity(seed):
     rotation, odom = Rotation.random(random_state=seed), Odometry()
-    topics.fill_odom(
-        odom, (1.0, 2.0, 3.0), rotation.as_matrix(), np.array([1.0, -2.0, 0.5]), (0.0, 0.0, 0.0)
-    )
+    topics.fill_odom(odom, Estimate(0.0, (1.0, 2.0, 3.0), rotation.as_matrix(), (1.0, -2.0, 0.5)))
     assert topics.xyz(odom.twist.twist.linear) == pytest.approx(rotation.inv().apply([1, -2, 0.5]))
     assert topics.world_velocity(odom) == pytest.approx((1, -2, 0.5))
     assert topics.yaw_of(odom.pose.pose.orientation) == pytest.approx(rotation.as_euler("ZYX")[0])

@@ -6,14 +6,12 @@ import shapely
 from conftest import box, fly, scenario_of
 
 from oeclbf_ros import Setpoint
-from oeclbf_ros.core.sortie import Phase
 from oeclbf_ros.results.score import score
 from oeclbf_ros.results.statistics import wilson
 from oeclbf_ros.scenario.generators import POINT, generate
 from oeclbf_ros.settings import Comms, Vehicle
 from oeclbf_ros.sim.lidar import Lidars
 from oeclbf_ros.sim.link import Link, Receiver
-from oeclbf_ros.sim.staged import StagedFlight
 from oeclbf_ros.sim.vehicles import Vehicles
 
 ZERO = (0.0, 0.0, 0.0)
@@ -44,6 +42,19 @@ def test_the_crazyflie_answers_as_the_firmware_does(speed, accel, brakes_at, err
         x, v, farthest = x + (v + after) * 0.01, after, max(farthest, drone.positions[0, 0])
     assert max(errors) == pytest.approx(error, rel=0.15)
     assert farthest - x == pytest.approx(overshoot, rel=0.15)
+
+
+def test_the_pid_model_answers_as_the_firmwares_does():
+    """There, on the 1 m/s run: 51 cm of error, 1 cm of overshoot, and a peak of 1.08 m/s."""
+    drone, x, v, rows = Vehicles(Vehicle(controller="pid"), np.array([[0, 0, 1.0]])), 0.0, 0.0, []
+    for t in np.arange(250) * 0.02 + 1e-9:
+        drone.step([setpoint((x, 0, 1), (9, 9, 9), (9, 9, 9))])  # which it ignores
+        v = np.clip(v + (0.04 if t < 1.5 else -0.04), 0, 1)
+        x += 0.02 * v
+        rows.append((x - drone.positions[0, 0], drone.velocities[0, 0]))
+    errors, speeds = np.transpose(rows)
+    assert (errors.max(), speeds.max()) == pytest.approx((0.51, 1.08), rel=0.1)
+    assert errors.min() > -0.03
 
 
 def test_the_crazyflie_saturates_and_falls_without_setpoints():
@@ -137,17 +148,3 @@ def test_the_score_sees_what_happens_between_samples():
 def test_wilsons_interval():
     assert wilson(0.5, 100) == pytest.approx((0.4038, 0.5962), abs=1e-4)
     assert wilson(1.0, 100) == pytest.approx((0.9630, 1.0), abs=1e-4)
-
-
-def test_a_backend_takes_off_ignores_bad_setpoints_and_lands():
-    flight = StagedFlight(scenario_of([((0, 0), (0, 0)), ((0, 0, 2), (0, 0, 2))], duration=2), True)
-    assert flight.vehicles.positions[:, 2].tolist() == [0, 2]
-    flight.take_off()
-    while flight.phase != Phase.LANDED and flight.time < 20:
-        stale, broken = (
-            setpoint((5, 5, 5), time=flight.time - 1),
-            setpoint((math.nan, 0, 1), time=flight.time),
-        )
-        flight.step([stale, broken])
-    assert np.abs(np.array(flight.log.samples) - [[0, 0, 1], [0, 0, 2]]).max() < 1e-3
-    assert flight.vehicles.positions[:, 2] == pytest.approx([0, 2], abs=0.01)

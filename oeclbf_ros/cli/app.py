@@ -1,13 +1,15 @@
 """The commands' arguments. Their work is imported late, so that `--help` is quick."""
 
+import re
 import sys
+import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from oeclbf_ros import __version__
-from oeclbf_ros.choices import Backend, MethodName, Part
+from oeclbf_ros.choices import Command, MethodName, Part, Server
 from oeclbf_ros.errors import FlightError, InputError, needs_extra
 
 app = typer.Typer(
@@ -27,7 +29,15 @@ Out = Annotated[
 Method = Annotated[
     MethodName | None, typer.Option(help="The controller.", show_default="the scenario's")
 ]
-BackendOption = Annotated[Backend, typer.Option(help="What carries out the setpoints.")]
+BackendOption = Annotated[str, typer.Option(help="sim, crazyswarm2, cflib, or one installed.")]
+ServerOption = Annotated[
+    Server | None,
+    typer.Option(help="The Crazyswarm2 server to start.", show_default="join a running one"),
+]
+Crazyflies = Annotated[str, typer.Option(help="Your crazyflies.yaml.", metavar="PATH")]
+MotionCapture = Annotated[
+    str, typer.Option(help="Your motion_capture.yaml, to start tracking too.", metavar="PATH")
+]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="every core")]
 
 
@@ -44,16 +54,52 @@ def root(
 def fly(
     scenario: ScenarioArgument,
     out: Out = None,
-    backend: BackendOption = Backend.SIM,
+    backend: BackendOption = "sim",
     method: Method = None,
     keep_flying: Annotated[
-        bool, typer.Option("--keep-flying", help="Stay up after arriving, to take new goals.")
+        bool, typer.Option("--keep-flying", help="Go on after arriving or landing, for new orders.")
     ] = False,
+    go: Annotated[
+        bool, typer.Option("--go", help="Let real drones take off as soon as they are ready.")
+    ] = False,
+    server: ServerOption = None,
+    crazyflies: Crazyflies = "",
+    motion_capture: MotionCapture = "",
 ) -> None:
-    """Fly a scenario through ROS 2, one node a drone, and record it."""
+    """Fly a scenario through ROS 2, one node a drone, and record it. Ctrl-C lands first."""
     from oeclbf_ros.cli import flights
+    from oeclbf_ros.ros.graph import Request
+    from oeclbf_ros.supervision.backend import Options
 
-    raise typer.Exit(not flights.fly(scenario, out, method, keep_flying))
+    options = Options(server.value if server else "", crazyflies, motion_capture)
+    request = Request(scenario, backend, method, out, keep_flying, go, options)
+    raise typer.Exit(not flights.fly(request))
+
+
+@app.command()
+def send(
+    command: Command,
+    drone: Annotated[str, typer.Argument(help="A drone's name.")] = "all",
+    namespace: Annotated[str, typer.Option(help="As the flight printed it.")] = "/swarm",
+) -> None:
+    """Tell a running flight to take off (or go on), hold, land, or stop its motors."""
+    from oeclbf_ros.cli.flights import require_ros
+
+    require_ros("send")
+    if not re.fullmatch(r"(/[A-Za-z]\w*){2}", f"{namespace}/{drone}", re.ASCII):
+        raise InputError(f"{namespace}/{drone} is no drone; write, say, cf1 --namespace /sim")
+    from oeclbf_ros.ros import services
+
+    if refusal := services.send(command, drone, namespace):
+        raise FlightError(f"refused:\n{refusal}")
+
+
+@app.command()
+def peer(scenario: ScenarioArgument) -> None:
+    """Be the scenario's Crazyflies, at their udp://127.0.0.1 addresses, to rehearse with cflib."""
+    from oeclbf_ros.cli.peer import run_peer
+
+    run_peer(scenario)
 
 
 @app.command()
@@ -91,12 +137,21 @@ def bench(
 
 @app.command()
 def check(
-    scenario: ScenarioArgument, backend: BackendOption = Backend.SIM, method: Method = None
+    scenario: ScenarioArgument,
+    backend: BackendOption = "sim",
+    method: Method = None,
+    server: ServerOption = None,
+    crazyflies: Crazyflies = "",
+    motion_capture: MotionCapture = "",
 ) -> None:
-    """Say whether a scenario could fly, and with what margins. Flies nothing."""
+    """Say whether a scenario and its drones could fly, and with what margins. Flies nothing."""
+    started = time.monotonic()
     from oeclbf_ros.cli.check import run_check
+    from oeclbf_ros.ros.graph import Request
+    from oeclbf_ros.supervision.backend import Options
 
-    raise typer.Exit(not run_check(scenario, method))
+    options = Options(server.value if server else "", crazyflies, motion_capture)
+    raise typer.Exit(not run_check(Request(scenario, backend, method, options=options), started))
 
 
 @train.command()

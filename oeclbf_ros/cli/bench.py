@@ -31,7 +31,8 @@ def run_bench(
     """Returns whether every drone of every flight ended safely at its goal."""
     scenarios = _scenarios(suite, flights, seed)
     variants = [
-        [prepare(s, method) for s in scenarios] for method in dict.fromkeys(methods) or [None]
+        [prepare(s, method, s.name) for s in scenarios]
+        for method in dict.fromkeys(methods) or [None]
     ]
     if without and any(s.method != MethodName.OECLBF for variant in variants for s in variant):
         raise InputError("--without applies to the method oeclbf alone; remove one or the other")

@@ -1,28 +1,38 @@
-"""`oeclbf check`."""
+"""`oeclbf check`: the scenario's margins and goals, then the drones themselves."""
 
-from oeclbf_ros.choices import MethodName
-from oeclbf_ros.cli.flights import NO_ROS, has_ros
-from oeclbf_ros.core.envelope import derive
-from oeclbf_ros.preparation import prepare
+from oeclbf_ros.cli.flights import NO_ROS, has_ros, require_ros
+from oeclbf_ros.core.envelope import PID_SPEED, derive
+from oeclbf_ros.ros.graph import Request, reserve_namespace
 from oeclbf_ros.scenario.checks import unreachable_goals
 
+LISTENS = 11.0  # s from the command's start; the rest of 15 s is for closing the links
 
-def run_check(source: str, method: MethodName | None) -> bool:
-    scenario = prepare(source, method)
+
+def run_check(request: Request, started: float) -> bool:
+    scenario, kind = request.resolve(build=False)
     e, asked = derive(scenario), scenario.vehicle.max_speed
-    slowed = f" (not {asked:g}: comms.range is short for this link)" * (e.speed < asked)
+    why = "the PID controller's limit" if e.pid and e.speed == PID_SPEED else "comms.range is short"
+    slowed = f" (not {asked:g}: {why})" * (e.speed < asked)
     print(
         f"{scenario.name}: {len(scenario.drones)} drones, {len(scenario.obstacles)} obstacles, "
-        f"method {scenario.method.value}\n"
+        f"method {scenario.method.value}, {scenario.vehicle.controller} controller on board\n"
         f"  top speed       {e.speed:.2f} m/s{slowed}\n"
         f"  from obstacles  {e.clearance:.2f} m to the centre\n"
         f"  from drones     {e.separation:.2f} m between centres, and more with speed\n"
-        f"  narrowest door  {2 * (e.clearance + e.noise) + e.cell:.2f} m"
+        f"  narrowest door  {2 * (e.clearance + e.noise) + e.cell:.2f} m",
+        flush=True,
     )
-    if not has_ros():
-        print(f"`oeclbf sim` can run here, but `oeclbf fly` needs rclpy; {NO_ROS}")
-    problems = list(unreachable_goals(scenario))
-    for problem in problems:
-        print(f"{source}: {problem}")
-    print("It can start, but not every drone can arrive." if problems else "It can fly.")
-    return not problems
+    notes: list[str] = []
+    problems: list[str] = []
+    if not kind.lockstep:
+        require_ros(f"check --backend {request.backend}")
+        from oeclbf_ros.ros.preflight import preflight
+
+        namespace, _reservation = reserve_namespace(kind.simulated(request.options))
+        notes, problems = preflight(kind, scenario, request.options, namespace, started + LISTENS)
+    elif not has_ros():
+        notes = [f"`oeclbf sim` can run here, but `oeclbf fly` needs rclpy; {NO_ROS}"]
+    goals = [f"{request.scenario}: {problem}" for problem in unreachable_goals(scenario)]
+    verdict = "It can start, but not every drone can arrive." if goals else "It can fly."
+    print(*notes, *goals, *problems, "It cannot take off." if problems else verdict, sep="\n")
+    return not (goals or problems)

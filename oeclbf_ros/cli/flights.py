@@ -12,7 +12,8 @@ from oeclbf_ros.results.folder import SUMMARY, begin_flight
 from oeclbf_ros.results.log import FlightLog
 from oeclbf_ros.results.tables import print_flight
 from oeclbf_ros.ros import runner
-from oeclbf_ros.ros.graph import describe
+from oeclbf_ros.ros.graph import Request, describe
+from oeclbf_ros.scenario.reading import load_scenario
 from oeclbf_ros.sim.runs import run
 
 NO_ROS = "source your ROS 2 set-up file or, if you have none, run: pip install '.[ros]'"
@@ -22,19 +23,22 @@ def has_ros() -> bool:
     return importlib.util.find_spec("rclpy") is not None
 
 
-def fly(source: str, out: Path | None, method: MethodName | None, keep_flying: bool) -> bool:
-    scenario = prepare(source, method)
+def require_ros(command: str) -> None:
     if not has_ros():
-        raise InputError(f"oeclbf fly needs rclpy; {NO_ROS}")
-    graph = describe(scenario, out, keep_flying)
-    print(f"starting {len(scenario.drones)} drone nodes under {graph.namespace}", flush=True)
+        raise InputError(f"oeclbf {command} needs rclpy; {NO_ROS}")
+
+
+def fly(request: Request) -> bool:
+    require_ros("fly")
+    graph = describe(request)
+    print(f"starting {graph.drones} drone nodes under {graph.namespace}", flush=True)
     runner.run(graph)
     summary = graph.folder / SUMMARY
     return summary.exists() and json.loads(summary.read_text("utf-8"))["passed"]
 
 
 def sim(source: str, out: Path | None, method: MethodName | None) -> bool:
-    scenario = prepare(source, method)
+    scenario = prepare(load_scenario(source), method, source)
     folder, count = begin_flight(out, scenario), len(scenario.drones)
     with progress_bar() as bar:
         task = bar.add_task(scenario.name, total=count)

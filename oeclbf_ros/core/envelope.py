@@ -17,6 +17,12 @@ MODEL_ERROR = 0.15  # share of an acceleration that feed-forward may miss, for 2
 HOVER_ERROR = 0.02  # m
 CLIMB_ACCEL = 2.5  # m/s^2; full thrust gives 4.3 at 34 g
 
+# Its PID controller asks for a speed in proportion to the position error, up to 1.1 m/s an axis.
+PID_POSITION_GAIN = 2.0  # 1/s
+PID_SPEED_GAIN = 4.3  # 1/s: 25 degrees of tilt for each m/s
+PID_SPEED, PID_ACCEL = 0.8, 1.5  # m/s and m/s^2 that leave it room to correct
+PID_TRACKING = 0.07  # m
+
 BRAKE_SHARE = 0.9  # of max_accel; the rest is left for steering while braking
 SPARSE_SPACING = 0.27  # rad between beams, past which the drone sweeps by yawing
 BLIND_RANGE = 1.2  # m that a Multi-ranger's repeated no-returns are trusted for
@@ -30,6 +36,7 @@ class Envelope(NamedTuple):
 
     dt: float
     planar: bool  # a point vehicle: no height, and limits per axis
+    pid: bool  # the onboard controller follows positions only
     speed: float  # m/s
     push: float  # m/s: the largest change of velocity in a step
     brake: float  # m/s shed in each step of braking
@@ -63,7 +70,7 @@ class Envelope(NamedTuple):
 
 def derive(settings: Settings) -> Envelope:
     """Raises InputError if the sensor cannot see as far as the drone needs to stop."""
-    speed = settings.vehicle.max_speed
+    speed = min(settings.vehicle.max_speed, PID_SPEED if _has_pid(settings) else math.inf)
     if _sight_needed(settings, speed) > settings.lidar.range:
         safe = _fastest(speed, lambda v: _sight_needed(settings, v) <= settings.lidar.range)
         slower = f"lower it to {math.floor(safe * 100) / 100:g} or " if safe >= 0.01 else ""
@@ -82,6 +89,10 @@ def derive(settings: Settings) -> Envelope:
     return _at_speed(settings, speed)
 
 
+def _has_pid(settings: Settings) -> bool:
+    return settings.vehicle.model == "crazyflie" and settings.vehicle.controller == "pid"
+
+
 def _at_speed(settings: Settings, speed: float) -> Envelope:
     vehicle, lidar, comms, bounds = (
         settings.vehicle,
@@ -90,10 +101,12 @@ def _at_speed(settings: Settings, speed: float) -> Envelope:
         settings.bounds,
     )
     dt, planar = vehicle.dt, vehicle.model == "point"
+    pid = _has_pid(settings)
+    accel = min(vehicle.max_accel, PID_ACCEL if pid else math.inf)
     lag = 0.0 if planar else ATTITUDE_LAG + SMOOTHING
     # The missed share of an acceleration acts on a spring and damper, until the speed is reached.
-    swing = min(vehicle.max_accel / POSITION_GAIN, 2 * speed / SPEED_GAIN)
-    tracking = 0.001 if planar else HOVER_ERROR + MODEL_ERROR * swing
+    swing = min(accel / POSITION_GAIN, 2 * speed / SPEED_GAIN)
+    tracking = 0.001 if planar else PID_TRACKING if pid else HOVER_ERROR + MODEL_ERROR * swing
     body = vehicle.radius + tracking
 
     spacing, scan_period = 2 * math.pi / lidar.beams, settings.scan_steps * dt
@@ -114,10 +127,11 @@ def _at_speed(settings: Settings, speed: float) -> Envelope:
     return Envelope(
         dt=dt,
         planar=planar,
+        pid=pid,
         speed=speed,
-        push=vehicle.max_accel * dt,
-        brake=BRAKE_SHARE * vehicle.max_accel * dt,
-        climb_cost=max(1.0, vehicle.max_accel / CLIMB_ACCEL),
+        push=accel * dt,
+        brake=BRAKE_SHARE * accel * dt,
+        climb_cost=max(1.0, accel / CLIMB_ACCEL),
         lag=lag,
         tracking=tracking,
         approach=min(1.0, BARRIER_RATE * dt),

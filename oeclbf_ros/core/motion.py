@@ -28,9 +28,15 @@ from oeclbf_ros.core.broadcast import (
     TIME,
     VELOCITY,
 )
-from oeclbf_ros.core.envelope import ATTITUDE_LAG, SMOOTHING, Envelope
+from oeclbf_ros.core.envelope import (
+    ATTITUDE_LAG,
+    PID_POSITION_GAIN,
+    PID_SPEED_GAIN,
+    SMOOTHING,
+    Envelope,
+)
 from oeclbf_ros.core.interface import Observation, Setpoint, Triple
-from oeclbf_ros.core.vectors import ZERO, Array, Vec, add, get, norm, put, scale, stretch, sub
+from oeclbf_ros.core.vectors import ZERO, Array, Vec, add, get, norm, plus, put, scale, stretch, sub
 
 # The firmware's feed-forward gives 72% to 100% of what is asked, by the drone's real mass.
 FEED_FORWARD = 1 / 0.86
@@ -185,7 +191,7 @@ class Reference:
         """Take over the reference that made a setpoint."""
         e, state = self.envelope, self.state
         for point, ahead in ((BODY, e.dt / 2), (GUIDE, e.dt / 2 + ATTITUDE_LAG)):
-            place = add(setpoint.position, setpoint.velocity, ahead)
+            place = plus(setpoint.position, setpoint.velocity, ahead)
             state[point : point + 3] = setpoint.lead if e.planar else place
         state[LEAD : LEAD + 3] = setpoint.lead
         state[VELOCITY : VELOCITY + 3] = setpoint.lead_velocity
@@ -199,6 +205,14 @@ class Reference:
 
     def braking_velocity(self) -> Vec:
         return braked(self.envelope, get(self.state, VELOCITY))
+
+
+def for_firmware(e: Envelope, setpoint: Setpoint) -> Setpoint:
+    """The PID controller ignores velocity and acceleration, so they go into the position."""
+    if not e.pid:
+        return setpoint
+    speed = plus(setpoint.velocity, setpoint.acceleration, 1 / (FEED_FORWARD * PID_SPEED_GAIN))
+    return setpoint._replace(position=plus(setpoint.position, speed, 1 / PID_POSITION_GAIN))
 
 
 def as_vec(triple: Triple, name: str) -> Vec:

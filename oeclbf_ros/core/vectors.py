@@ -1,6 +1,7 @@
 """Geometry on 3-tuples, which compiled code keeps in registers."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -11,6 +12,11 @@ Vec = tuple[float, float, float]
 Array = NDArray[Any]
 ZERO: Vec = (0.0, 0.0, 0.0)
 UP: Vec = (0.0, 0.0, 1.0)
+
+
+def plus(a: Sequence[float], b: Sequence[float], factor: float = 1.0) -> Vec:
+    """`add` for plain Python, where a call into compiled code would cost more than the sum."""
+    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
 
 
 @kernel

@@ -19,6 +19,7 @@ class FlightLog:
         self.scenario, self._keep_flying = scenario, keep_flying
         self.samples: list[Array] = []
         self.modes = [Mode.HOLD] * len(scenario.drones)
+        self.grounded: set[int] = set()  # drones that have landed early, or never left
         self.arrived = 0
         self.finished = False
         self.steps_under_way, self.seconds_under_way, self.solver_failures = 0, 0.0, 0
@@ -43,10 +44,11 @@ class FlightLog:
         self.samples.append(positions.copy())
         away = np.linalg.norm(positions - self.goals, axis=1) >= scenario.goal_tolerance
         self.arrived = len(away) - int(away.sum())
-        trying = any(self.modes[k] != Mode.UNREACHABLE for k in np.flatnonzero(away))
+        short = [k for k in np.flatnonzero(away).tolist() if k not in self.grounded]
+        trying = any(self.modes[k] != Mode.UNREACHABLE for k in short)
         if self._keep_flying or trying or moved > RESTING * dt:
             self._last_motion = self.time
-        rested = self.time - self._last_motion >= (GIVE_UP_TIME if away.any() else REST_TIME)
+        rested = self.time - self._last_motion >= (GIVE_UP_TIME if short else REST_TIME)
         self.finished = (
             rested and len(self.samples) > 2
         ) or self.time + dt > scenario.duration + 1e-9

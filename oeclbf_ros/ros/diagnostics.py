@@ -1,5 +1,6 @@
-"""A drone's line on /diagnostics, once a second (REP 107)."""
+"""Each controller's and each supervisor's line on /diagnostics, once a second (REP 107)."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 
@@ -8,6 +9,9 @@ from rclpy.node import Node
 
 from oeclbf_ros.core.interface import Mode, Report
 from oeclbf_ros.core.safety.qp import SOLVED
+from oeclbf_ros.ros.topics import stamp_of
+from oeclbf_ros.supervision.fleet import Fleet
+from oeclbf_ros.supervision.supervisor import Phase
 
 TOPIC = "/diagnostics"
 TROUBLE = (Mode.BLOCKED, Mode.UNREACHABLE, Mode.BLIND, Mode.CUT_OFF)
@@ -58,3 +62,45 @@ class Diagnostics:
         message = DiagnosticArray(status=[status])
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
+
+
+class FleetDiagnostics:
+    """A change of phase or of faults goes out at once."""
+
+    def __init__(self, node: Node, fleet: Fleet) -> None:
+        self._namespace, self._fleet = node.get_namespace(), fleet
+        self._publisher = node.create_publisher(DiagnosticArray, TOPIC, 10)
+        self._sent: tuple[float, object] = (-math.inf, None)
+
+    def update(self) -> None:
+        fleet = self._fleet
+        summary = [(supervisor.phase, *supervisor.faults) for supervisor in fleet.supervisors]
+        if summary != self._sent[1] or fleet.time - self._sent[0] >= 1:
+            self._sent = fleet.time, summary
+            message = DiagnosticArray(status=[self._status(k) for k in range(len(summary))])
+            message.header.stamp = stamp_of(fleet.time)
+            self._publisher.publish(message)
+
+    def _status(self, drone: int) -> DiagnosticStatus:
+        fleet, supervisor = self._fleet, self._fleet.supervisors[drone]
+        name, problems = (
+            f"{self._namespace}/{fleet.scenario.drones[drone].name}",
+            fleet.problems(drone),
+        )
+        trouble = (
+            DiagnosticStatus.WARN if supervisor.phase == Phase.WAITING else DiagnosticStatus.ERROR
+        )
+        values = {
+            "phase": supervisor.phase.value,
+            "faults": ", ".join(fault.name.lower() for fault in supervisor.faults),
+            "faults_so_far": ", ".join(fault.name.lower() for fault in supervisor.causes),
+            "missed_setpoints": str(supervisor.missed),
+            "volts": f"{fleet.watch.monitors[drone].telemetry.volts or math.nan:.2f}",
+        }
+        return DiagnosticStatus(
+            level=trouble if problems else DiagnosticStatus.OK,
+            name=f"{name}: supervisor",
+            message="; ".join(problems) or supervisor.phase.value,
+            hardware_id=name,
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )

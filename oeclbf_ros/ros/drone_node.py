@@ -1,6 +1,5 @@
 """One drone's node. Each odometry message that is due triggers one step of its controller."""
 
-import array
 import math
 
 import numpy as np
@@ -14,7 +13,6 @@ from std_msgs.msg import String
 from oeclbf_ros.core.broadcast import NO_MESSAGES
 from oeclbf_ros.core.envelope import derive
 from oeclbf_ros.core.interface import Observation
-from oeclbf_ros.core.sortie import Phase
 from oeclbf_ros.core.vectors import Vec
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.methods import make_controller
@@ -24,6 +22,7 @@ from oeclbf_ros.ros.inbox import Neighbour, OwnScans
 from oeclbf_ros.ros.parameters import declare_settings
 from oeclbf_ros.ros.process import declare, ros_process
 from oeclbf_ros.scenario.checks import misplaced
+from oeclbf_ros.supervision.supervisor import Phase
 
 
 class DroneNode(Node):
@@ -126,8 +125,9 @@ class DroneNode(Node):
         )
         step = self._controller.step(observation, self._goal if self._engaged else None)
 
-        self._state.data = array.array("d", step.message.tobytes())
-        self._state_out.publish(self._state)
+        if self._engaged:  # otherwise the supervisor speaks for the drone
+            topics.fill_state(self._state, step.message)
+            self._state_out.publish(self._state)
         self._ready = self._ready or not self._awaited()
         if self._ready:
             self._setpoint.header.stamp = odom.header.stamp

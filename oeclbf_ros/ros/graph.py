@@ -14,10 +14,15 @@ from typing import Any
 
 import filelock
 
+from oeclbf_ros.backends.registry import load_backend
+from oeclbf_ros.choices import MethodName
 from oeclbf_ros.errors import InputError
+from oeclbf_ros.preparation import prepare
 from oeclbf_ros.results.folder import SCENARIO, begin_flight
+from oeclbf_ros.scenario.reading import load_scenario
 from oeclbf_ros.scenario.schema import Scenario
 from oeclbf_ros.settings import Settings
+from oeclbf_ros.supervision.backend import Backend, Options
 
 PARAMETERS = "parameters.yaml"
 MOST_HOSTS = 8  # discovery on localhost silently ignores the 33rd process
@@ -28,20 +33,25 @@ MOST_DRONES = 64  # each drone subscribes to every other
 class Process:
     label: str
     arguments: list[str]  # to the Python interpreter
-    leads: bool = False  # the flight ends when this one does
+    remappings: list[tuple[str, str]]
+    leads: bool  # the flight ends when this one does
+
+    def ends_flight(self, status: int) -> bool:
+        """Any other may die in the air, and the supervisor copes; but 2 means that it never ran."""
+        return self.leads or status == 2
 
 
 @dataclass(frozen=True)
 class Graph:
     folder: Path
     namespace: str
+    drones: int
     processes: list[Process]
     parameters: Path
-    remappings: list[tuple[str, str]]
     reservation: filelock.BaseFileLock  # of the namespace, for as long as this object lives
 
     def command(self, process: Process) -> list[str]:
-        remaps = [word for old, new in self.remappings for word in ("-r", f"{old}:={new}")]
+        remaps = [word for old, new in process.remappings for word in ("-r", f"{old}:={new}")]
         ros_arguments = ["--ros-args", "--params-file", str(self.parameters), *remaps]
         return [sys.executable, *process.arguments, *ros_arguments]
 
@@ -54,21 +64,53 @@ def check_size(scenario: Scenario) -> None:
         )
 
 
-def describe(scenario: Scenario, out: Path | None, keep_flying: bool = False) -> Graph:
-    """Claim a folder and a namespace for a simulated flight, and write its nodes' parameters."""
+@dataclass(frozen=True)
+class Request:
+    """The launch arguments, which `oeclbf fly` has too."""
+
+    scenario: str
+    backend: str = "sim"
+    method: MethodName | None = None
+    out: Path | None = None
+    keep_flying: bool = False
+    go: bool = False
+    options: Options = Options()  # noqa: RUF009
+
+    def resolve(self, build: bool = True) -> tuple[Scenario, type[Backend]]:
+        """The scenario as that backend will fly it. Raises InputError."""
+        kind, scenario = load_backend(self.backend), load_scenario(self.scenario)
+        if any(self.options) and self.backend in ("sim", "cflib"):
+            raise InputError(
+                "server, crazyflies and motion_capture are for the backend crazyswarm2; "
+                "choose that, or remove them"
+            )
+        try:
+            scenario = kind.adapt(scenario, self.options)
+        except InputError as error:
+            raise InputError(f"{self.scenario}: {error}") from None
+        return prepare(scenario, self.method, self.scenario, build), kind
+
+
+def describe(request: Request) -> Graph:
+    """Claim a folder and a namespace for a flight, and write its nodes' parameters."""
+    scenario, kind = request.resolve()
     check_size(scenario)
-    folder = begin_flight(out, scenario).absolute()
-    namespace, reservation = _reserve_namespace()
+    namespace, reservation = reserve_namespace(kind.simulated(request.options))
+    folder = begin_flight(request.out, scenario).absolute()
     names = [drone.name for drone in scenario.drones]
     shared = {"drones": names, "link_seed": scenario.seed, **flatten(scenario.settings())}
     nodes: dict[str, dict[str, Any]] = {
         f"{namespace}/{drone.name}/controller": {**shared, "goal": list(drone.goal)}
         for drone in scenario.drones
     }
-    nodes[f"{namespace}/simulator"] = {
+    nodes[f"{namespace}/supervisor"] = {
         "scenario": str(folder / SCENARIO),
         "out": str(folder),
-        "keep_flying": keep_flying,
+        "backend": request.backend,
+        "keep_flying": request.keep_flying,
+        "go": request.go,
+        "use_sim_time": False,  # it keeps the time, by its backend's clock, for all the others
+        **request.options._asdict(),
     }
     nodes[f"{namespace}/recorder"] = {"drones": names, "bag": str(folder / "bag")}
     # JSON is YAML with every string quoted, so a drone named `y` stays a string.
@@ -76,19 +118,20 @@ def describe(scenario: Scenario, out: Path | None, keep_flying: bool = False) ->
     (folder / PARAMETERS).write_text(json.dumps(tree, indent=1, ensure_ascii=False), "utf-8")
 
     def process(label: str, module: str, *words: str) -> Process:
-        return Process(label, ["-m", f"oeclbf_ros.ros.{module}", *words], label == "simulator")
+        leads = label == "supervisor"
+        remappings = [] if leads else [("/clock", f"{namespace}/clock")]
+        return Process(label, ["-m", f"oeclbf_ros.ros.{module}", *words], remappings, leads)
 
     hosts = min(len(names), max(2, (os.cpu_count() or 2) - 1), MOST_HOSTS)
     processes = [
-        process("simulator", "simulator_node", namespace),
+        process("supervisor", "supervisor_node", namespace),
         process("recorder", "recorder_node", namespace),
         *(
             process(f"drones_{k + 1}", "drone_node", *(f"{namespace}/{n}" for n in names[k::hosts]))
             for k in range(hosts)
         ),
     ]
-    remappings = [("/clock", f"{namespace}/clock")]
-    return Graph(folder, namespace, processes, folder / PARAMETERS, remappings, reservation)
+    return Graph(folder, namespace, len(names), processes, folder / PARAMETERS, reservation)
 
 
 def flatten(settings: Settings) -> dict[str, Any]:
@@ -101,11 +144,11 @@ def flatten(settings: Settings) -> dict[str, Any]:
     return flat
 
 
-def _reserve_namespace() -> tuple[str, filelock.BaseFileLock]:
-    """/sim, or /sim2 and so on beside another simulation. No real drone's topics lie there."""
+def reserve_namespace(simulated: bool) -> tuple[str, filelock.BaseFileLock]:
+    """/sim for a simulation and /swarm otherwise; /sim2 and so on beside another flight."""
     domain = os.environ.get("ROS_DOMAIN_ID") or "0"
     for count in itertools.count(1):
-        name = f"sim{count if count > 1 else ''}"
+        name = f"{'sim' if simulated else 'swarm'}{count if count > 1 else ''}"
         lock = filelock.FileLock(Path(tempfile.gettempdir()) / f"oeclbf-{domain}-{name}.lock", 0)
         try:
             lock.acquire()

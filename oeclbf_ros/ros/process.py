@@ -1,10 +1,12 @@
 """The life of a node's process: start ROS, spin, and end cleanly."""
 
+import functools
 import os
 import re
 import signal
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,6 +22,8 @@ try:  # a fifth of the default executor's cost a message; Humble lacks it
     from rclpy.experimental.events_executor import EventsExecutor as Executor
 except ImportError:
     from rclpy.executors import SingleThreadedExecutor as Executor
+
+LINGER = 0.6  # s of wall time
 
 
 class Spinner:
@@ -46,15 +50,33 @@ class Spinner:
     def spin_once(self, timeout: float) -> None:
         self.executor.spin_once(timeout_sec=timeout)
 
+    def drain(self) -> None:
+        """Handle what has come in, without waiting."""
+        self.spin_once(0.0)
+
+    def spin_until(self, condition: Callable[[], bool], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not condition() and time.monotonic() < deadline:
+            self.spin_once(0.02)
+        return condition()
+
     def spin(self) -> None:
+        """Until told to end, and then while the supervisor's clock runs: it lands first."""
+        clock = self.nodes[0].get_clock()
         while self.running:
             self.spin_once(0.1)
+        while self.spin_until(functools.partial(_has_moved, clock, clock.now()), LINGER):
+            pass
+
+
+def _has_moved(clock: Any, since: Any) -> bool:
+    return bool(clock.now() != since)
 
 
 @contextmanager
-def ros_process() -> Iterator[Spinner]:
-    """The command line names the namespaces of the nodes to make."""
-    namespaces = remove_ros_args(sys.argv)[1:]
+def ros_process(namespaces: list[str] | None = None) -> Iterator[Spinner]:
+    """By default, the command line names the namespaces of the nodes to make."""
+    namespaces = namespaces or remove_ros_args(sys.argv)[1:]
     if any(re.match(r"/sim\d*(/|$)", namespace) for namespace in namespaces):
         stay_on_localhost()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

@@ -7,7 +7,7 @@ import time
 from oeclbf_ros.errors import FlightError
 from oeclbf_ros.ros.graph import Graph
 
-GRACE = 20.0  # s for a node to write its files after an interrupt
+GRACE = 120.0  # s for the drones to land and the nodes to write their files, after an interrupt
 
 
 def run(graph: Graph) -> None:
@@ -23,9 +23,9 @@ def run(graph: Graph) -> None:
             children.append(subprocess.Popen(graph.command(process), stdin=subprocess.DEVNULL))
         while not interrupted:
             for process, child in zip(graph.processes, children, strict=True):
-                if child.poll() is None or interrupted:
+                if child.poll() is None or interrupted or not process.ends_flight(child.returncode):
                     continue
-                if process.leads and child.returncode == 0:
+                if child.returncode in (0, 1):  # with 1, it has said why
                     return
                 raise FlightError(
                     f"the {process.label} process ended with status {child.returncode}"

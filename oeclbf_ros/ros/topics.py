@@ -17,7 +17,9 @@ from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectory
 
 from oeclbf_ros.core import broadcast
 from oeclbf_ros.core.interface import Scan, Setpoint
-from oeclbf_ros.core.vectors import Array, Vec
+from oeclbf_ros.core.rotations import from_quaternion, to_quaternion
+from oeclbf_ros.core.vectors import ZERO, Array, Vec
+from oeclbf_ros.supervision.backend import Estimate, Ranges
 
 WORLD = "world"
 
@@ -55,49 +57,49 @@ def set_xyz(field: Any, value: Any) -> None:
     field.x, field.y, field.z = value
 
 
+def rotation_of(q: Quaternion) -> Array:
+    return from_quaternion((q.x, q.y, q.z, q.w))
+
+
 def yaw_of(q: Quaternion) -> float:
     return math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y * q.y + q.z * q.z))
 
 
 def world_velocity(odom: Odometry) -> Vec:
     """An `Odometry` holds its twist in the body frame."""
-    q, (x, y, z) = odom.pose.pose.orientation, xyz(odom.twist.twist.linear)
-    w, (a, b, c) = q.w, xyz(q)
-    tx, ty, tz = 2 * (b * z - c * y), 2 * (c * x - a * z), 2 * (a * y - b * x)
-    return x + w * tx + b * tz - c * ty, y + w * ty + c * tx - a * tz, z + w * tz + a * ty - b * tx
+    x, y, z = (rotation_of(odom.pose.pose.orientation) @ xyz(odom.twist.twist.linear)).tolist()
+    return x, y, z
 
 
-def fill_odom(odom: Odometry, position: Vec, rotation: Array, velocity: Array, rates: Vec) -> None:
-    set_xyz(odom.pose.pose.position, position)
-    set_xyz(odom.twist.twist.linear, (velocity @ rotation).tolist())
-    set_xyz(odom.twist.twist.angular, rates)
-    (a, b, c), (d, e, f), (g, h, i) = rotation.tolist()
-    # Each row is the quaternion times one of its own parts; the largest is the best conditioned.
-    rows = (
-        (1 + a + e + i, h - f, c - g, d - b),
-        (h - f, 1 + a - e - i, b + d, c + g),
-        (c - g, b + d, 1 - a + e - i, f + h),
-        (d - b, c + g, f + h, 1 - a - e + i),
-    )
-    best = rows[max(range(4), key=lambda k: rows[k][k])]
-    size, q = math.hypot(*best), odom.pose.pose.orientation
-    q.w, q.x, q.y, q.z = (part / size for part in best)
+def fill_odom(odom: Odometry, state: Estimate) -> None:
+    odom.header.stamp, q = stamp_of(state.time), odom.pose.pose.orientation
+    set_xyz(odom.pose.pose.position, state.position)
+    set_xyz(odom.twist.twist.linear, ((state.velocity or ZERO) @ state.rotation).tolist())
+    set_xyz(odom.twist.twist.angular, state.rates)
+    q.x, q.y, q.z, q.w = to_quaternion(state.rotation)
 
 
 def fill_scan(message: LaserScan, scan: Scan) -> None:
+    message.header.stamp = stamp_of(scan.time)
     message.angle_min, message.angle_increment = scan.angle_min, scan.angle_increment
     message.angle_max = scan.angle_min + scan.angle_increment * (len(scan.ranges) - 1)
     message.range_min, message.range_max = scan.range_min, scan.range_max
     message.ranges = array.array("f", scan.ranges.tobytes())
 
 
-def to_scan(message: LaserScan, x: float, y: float, yaw: float) -> Scan:
-    angles, limits = (
-        (message.angle_min, message.angle_increment),
+def to_ranges(message: LaserScan) -> Ranges:
+    angles = message.angle_min, message.angle_increment
+    limits, ranges = (
         (message.range_min, message.range_max),
+        np.frombuffer(message.ranges, np.float32),
     )
-    ranges = np.frombuffer(message.ranges, np.float32)
-    return Scan(seconds(message.header.stamp), x, y, yaw, *angles, *limits, ranges)
+    return Ranges(seconds(message.header.stamp), *angles, *limits, ranges, message.time_increment)
+
+
+def to_scan(message: LaserScan, x: float, y: float, yaw: float) -> Scan:
+    """For the supervisor's scans, which are level and centred on the drone."""
+    raw = to_ranges(message)
+    return Scan(raw.time, x, y, yaw, *raw[1:6])
 
 
 def empty_state() -> Float64MultiArray:
@@ -105,6 +107,10 @@ def empty_state() -> Float64MultiArray:
     size = broadcast.SIZE
     message.layout.dim = [MultiArrayDimension(label=broadcast.LABEL, size=size, stride=size)]
     return message
+
+
+def fill_state(message: Float64MultiArray, state: Array) -> None:
+    message.data = array.array("d", state.tobytes())
 
 
 # Every node of a process gets the same bytes from a neighbour, so they are decoded once.

@@ -43,10 +43,16 @@ def load_scenario(source: str | Path) -> Scenario:
         path = named[str(source)]
     elif not path.exists():
         raise InputError(f"{source}: no such file; give a path or one of {', '.join(named)}")
+    name = re.sub(r"[^\w-]", "_", path.stem).strip("_-")[:99] or "scenario"
+    return parse_scenario(load_yaml(path), str(path), name, path.parent)
+
+
+def load_yaml(path: Path) -> Any:
+    """Scalars stay text."""
     text = _read(path, LARGEST_SCENARIO)
     try:
         _check_size(text)
-        content = yaml.load(text, _Loader)
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
@@ -54,8 +60,6 @@ def load_scenario(source: str | Path) -> Scenario:
         raise InputError(f"{path}: {where}{error.problem}{mend * bool(error.context)}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
-    name = re.sub(r"[^\w-]", "_", path.stem).strip("_-")[:99] or "scenario"
-    return parse_scenario(content, str(path), name, path.parent)
 
 
 def load_suite(path: Path) -> list[Scenario]:

@@ -1,4 +1,4 @@
-"""A Crazyflie as a rigid body with four lagging motors, under a Mellinger-style controller.
+"""A Crazyflie as a rigid body with four lagging motors, under an onboard controller.
 
 The body's figures are those that Crazyswarm2's simulator uses. The gains are the firmware's,
 converted from motor counts to SI units at hover.
@@ -21,6 +21,7 @@ from oeclbf_ros.core.vectors import (
     put,
     scale,
     sub,
+    turn,
     unit,
 )
 
@@ -41,11 +42,14 @@ INTEGRAL_LIMIT = (2.0, 2.0, 0.4)  # m s
 TILT_GAIN = (0.0215, 0.0215, 0.0068)  # N m per rad
 RATE_GAIN = (0.00307, 0.00307, 0.00068)  # N m per rad/s
 TORQUE_LIMIT = (0.0049, 0.0049, 0.0018)  # N m
+PID_GAIN, PID_TOP_SPEED, PID_CLIMB_GAIN = 2.0, 1.1, 6.8  # 1/s, m/s, 1/s
+PID_TILT_GAIN, PID_TOP_TILT = math.radians(25), math.radians(20)  # rad per m/s, rad
 
 # A state is one row: position, velocity, the body's x and z axes, body rates, thrusts, integrals.
 POSITION, VELOCITY, X_AXIS, Z_AXIS, RATES, THRUSTS, INTEGRAL, STATE = 0, 3, 6, 9, 12, 15, 19, 22
 # A command is one row: position, velocity, acceleration, yaw, yaw rate, and 1 if motors run.
 ACCELERATION, YAW, YAW_RATE, POWERED, COMMAND = 6, 9, 10, 11, 12
+LEVELLED = 2.0  # in place of that 1: the watchdog has dropped the horizontal part
 
 
 def at_rest(positions: Array) -> Array:
@@ -57,26 +61,29 @@ def at_rest(positions: Array) -> Array:
 
 
 @kernel
-def fly(states: Array, commands: Array, duration: float) -> None:
+def fly(states: Array, commands: Array, duration: float, pid: Array) -> None:
     """Hold each drone's command for `duration`."""
     steps = max(1, round(duration / SUBSTEP))
     for k in range(len(states)):
         for _ in range(steps):
             wanted = (0.0, 0.0, 0.0, 0.0)
             if commands[k, POWERED]:
-                wanted = track(states[k], commands[k], duration / steps)
+                wanted = track(states[k], commands[k], duration / steps, pid[k])
             move(states[k], wanted, duration / steps)
 
 
 @kernel
-def track(state: Array, command: Array, dt: float) -> tuple[float, float, float, float]:
+def track(state: Array, command: Array, dt: float, pid: bool) -> tuple[float, float, float, float]:
     """The onboard controller: the four thrusts that it asks for."""
     for axis in range(3):
         error = command[POSITION + axis] - state[POSITION + axis]
         limit = INTEGRAL_LIMIT[axis]
         state[INTEGRAL + axis] = min(max(state[INTEGRAL + axis] + error * dt, -limit), limit)
     force = (_force(state, command, 0), _force(state, command, 1), _force(state, command, 2))
-    force = add(scale(force, THRUST_YIELD), UP, MASS * GRAVITY)  # thrust is trimmed for hover
+    force = _pid_force(state, command) if pid else scale(force, THRUST_YIELD)
+    if command[POWERED] == LEVELLED:
+        force = (0.0, 0.0, force[2])
+    force = add(force, UP, MASS * GRAVITY)  # thrust is trimmed for hover
 
     x, z = get(state, X_AXIS), get(state, Z_AXIS)
     y = cross(z, x)
@@ -102,6 +109,24 @@ def _force(state: Array, command: Array, axis: int) -> float:
         + KD[axis] * (command[VELOCITY + axis] - state[VELOCITY + axis])
         + KI[axis] * state[INTEGRAL + axis]
     )
+
+
+@kernel
+def _pid_force(state: Array, command: Array) -> Vec:
+    """A position error asks for a speed, and a speed error for a tilt, along the body's axes."""
+    yaw = math.atan2(state[X_AXIS + 1], state[X_AXIS])
+    error = turn(sub(get(command, POSITION), get(state, POSITION)), -yaw)
+    wanted = _clip(scale(error, PID_GAIN), PID_TOP_SPEED)
+    lacking = sub(wanted, turn(get(state, VELOCITY), -yaw))
+    tilt = _clip(scale(lacking, PID_TILT_GAIN), PID_TOP_TILT)
+    push = (GRAVITY * math.tan(tilt[0]), GRAVITY * math.tan(tilt[1]), PID_CLIMB_GAIN * lacking[2])
+    return scale(turn(push, yaw), MASS)
+
+
+@kernel
+def _clip(v: Vec, limit: float) -> Vec:
+    x, y, z = v
+    return min(max(x, -limit), limit), min(max(y, -limit), limit), min(max(z, -limit), limit)
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from oeclbf_ros.core.broadcast import NO_MESSAGES
 from oeclbf_ros.core.envelope import derive
 from oeclbf_ros.core.interface import Method, Observation, Scan, Step
+from oeclbf_ros.core.motion import for_firmware
 from oeclbf_ros.core.vectors import Array, Vec
 from oeclbf_ros.results.log import FlightLog
 from oeclbf_ros.scenario.schema import Scenario
@@ -20,13 +21,14 @@ class Simulation:
 
     def __init__(self, scenario: Scenario, controllers: Sequence[Method] = ()) -> None:
         self.scenario, self.controllers = scenario, controllers
+        self._envelope = derive(scenario)
         self.vehicles = Vehicles(scenario.vehicle, np.array([d.start for d in scenario.drones]))
         noise, message_loss, scan_loss = np.random.default_rng(scenario.seed).spawn(3)
         self.lidars = Lidars(scenario, noise)
         self._messages: Link[Array] = Link(scenario.comms, scenario.delay_steps, message_loss)
         self._scans: Link[list[Scan]] = Link(scenario.comms, scenario.delay_steps, scan_loss)
         # The drones have been switched on, without a goal, for long enough to hear each other.
-        self.steps = -round(derive(scenario).overdue / scenario.vehicle.dt) if controllers else 0
+        self.steps = -round(self._envelope.overdue / scenario.vehicle.dt) if controllers else 0
         self.goals: list[Vec | None] = [None] * len(controllers)
         while self.steps < 0:
             self.step()
@@ -64,7 +66,7 @@ class Simulation:
             self.steps, self.vehicles.positions, np.array([s.message for s in steps])
         )
         if self.steps >= 0:
-            self.vehicles.step([step.setpoint for step in steps])
+            self.vehicles.step([for_firmware(self._envelope, step.setpoint) for step in steps])
         self.steps += 1
 
     def step(self) -> list[Step]:

@@ -13,6 +13,7 @@ from oeclbf_ros.sim import crazyflie as cf
 class Vehicles:
     def __init__(self, vehicle: Vehicle, starts: Array) -> None:
         self._vehicle = vehicle
+        self.pid = np.full(len(starts), vehicle.controller == "pid")  # else Mellinger
         self._states = cf.at_rest(starts)
         self.positions = self._states[:, cf.POSITION : cf.POSITION + 3]
         self.velocities = self._states[:, cf.VELOCITY : cf.VELOCITY + 3]
@@ -31,8 +32,18 @@ class Vehicles:
         )
         return np.stack([x, np.cross(z, x), z], axis=-1)
 
-    def step(self, setpoints: Sequence[Setpoint | None]) -> None:
-        """Carry out one control period. No setpoint means motors off."""
+    @property
+    def uprightness(self) -> Array:
+        """The cosine of each drone's tilt."""
+        return self._states[:, cf.Z_AXIS + 2]
+
+    def step(
+        self,
+        setpoints: Sequence[Setpoint | None],
+        duration: float | None = None,
+        levelled: Sequence[int] = (),
+    ) -> None:
+        """Fly for a control period. No setpoint means motors off; `levelled` only keep height."""
         commands = np.array(
             [
                 (*s.position, *s.velocity, *s.acceleration, s.yaw, s.yaw_rate, 1.0)
@@ -42,7 +53,9 @@ class Vehicles:
             ]
         )
         if self._vehicle.model == "crazyflie":
-            cf.fly(self._states, commands, self._vehicle.dt)
+            for drone in levelled:
+                commands[drone, cf.POWERED] *= cf.LEVELLED
+            cf.fly(self._states, commands, duration or self._vehicle.dt, self.pid)
         else:
             self._step_points(commands)
 

@@ -1,0 +1,1 @@
+"""Crazyflies over a Crazyradio, through cflib, which is an optional extra under the GPL."""

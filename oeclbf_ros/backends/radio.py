@@ -1,0 +1,45 @@
+"""What any Crazyflie's radio link can carry."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from oeclbf_ros.errors import InputError
+from oeclbf_ros.scenario.schema import Scenario
+from oeclbf_ros.settings import CRAZYFLIE_PERIOD
+
+BUDGET = 500  # packets a second, both ways together: half of what Bitcraze plans with
+FARTHEST = 30.0  # m: a setpoint is 16-bit millimetres, and may run a little ahead of the drone
+
+
+class RadioBudget:
+    def __init__(self, links: Mapping[str, tuple[str, float]]) -> None:
+        """For each drone's name, its URI and the log packets that it sends a second."""
+        self._load: dict[str, float] = defaultdict(float)
+        self._radios = {}
+        for name, (uri, logged) in links.items():
+            if uri.startswith("radio://"):
+                self._radios[name] = radio = "/".join(uri.split("/")[:3])
+                self._load[radio] += logged + 1 / CRAZYFLIE_PERIOD
+
+    def notes(self) -> Iterator[str]:
+        for radio, load in self._load.items():
+            yield f"{radio}: {load:.0f} of {BUDGET} packets a second"
+
+    def problems(self, name: str) -> Iterator[str]:
+        if (radio := self._radios.get(name)) and self._load[radio] > BUDGET:
+            yield (
+                f"{radio} would carry {self._load[radio]:.0f} packets a second, over its budget of "
+                f"{BUDGET}; move drones to another Crazyradio and channel, or log less"
+            )
+
+
+def check_crazyflies(scenario: Scenario) -> None:
+    """Raises InputError if real Crazyflies could not fly this."""
+    if scenario.vehicle.model != "crazyflie":
+        raise InputError("vehicle.model: this backend flies Crazyflies; set it to crazyflie")
+    for k, drone in enumerate(scenario.drones):
+        if max(map(abs, (*drone.start, *drone.goal))) > FARTHEST:
+            raise InputError(
+                f"drones[{k}]: the radio's setpoints reach {FARTHEST:g} m from the origin; "
+                "move its start and goal inside that"
+            )

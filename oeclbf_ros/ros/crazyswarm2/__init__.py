@@ -1,0 +1,1 @@
+"""The backend for Crazyswarm2's cpp, cflib and sim servers."""
