@@ -50,7 +50,7 @@ def _nodes(context: LaunchContext) -> list[object]:
         out=Path(given["out"]) if given["out"] else None,
         keep_flying=given["keep_flying"].lower() == "true",
         go=given["go"].lower() == "true",
-        options=Options(*(given[key] for key in Options._fields)),
+        options=Options.of(*(given[key] for key in Options._fields)),
     )
     graph = describe(request)
     context.extend_globals({f"oeclbf{graph.namespace}": graph})  # keeps the namespace reserved

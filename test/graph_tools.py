@@ -71,3 +71,8 @@ def call(node, kind, name, **fields):
         if future.done():
             break
     return future.result()
+
+
+def check(folder, *words):
+    command = [*OECLBF, "check", "room.json", *words]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60)

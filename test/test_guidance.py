@@ -96,6 +96,11 @@ def test_drones_change_places_in_a_dead_end(order):
     assert fly(scenario_of(flights, POINT, obstacles=walls))[0].settled.all()
 
 
+def test_a_sweeping_drone_leaves_the_floor_at_once():
+    _, log = fly(scenario_of([((0, 0, 0), (0, 0, 1))], {"lidar": {"model": "multiranger"}}))
+    assert log.samples[50][0, 2] > 0.3
+
+
 def test_drones_one_above_the_other_change_heights():
     assert fly(scenario_of([((0, 0, 0.6), (0, 0, 1.8)), ((0, 0, 1.8), (0, 0, 0.6))]))[
         0

@@ -38,7 +38,7 @@ def test_a_lasting_fault_is_named_and_lands_that_drone_while_the_other_finishes(
     assert flight.fleet.supervisors[1].causes == []
     assert flight.healthy_arrivals() == [True]
     assert flight.backend.boards[0].longest_fall > 0.05 or kind not in DOOMED
-    assert (flight.fleet.log.samples[-1][0, 2] > 0.5) == (kind == "radio drops out")
+    assert (math.dist(flight.track[-1][0, :2], (3, 0)) < 0.1) == (kind == "radio drops out")
 
 
 @pytest.mark.parametrize("kind", ["scans stop", "scans freeze", "controller stalls"])

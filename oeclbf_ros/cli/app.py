@@ -71,7 +71,7 @@ def fly(
     from oeclbf_ros.ros.graph import Request
     from oeclbf_ros.supervision.backend import Options
 
-    options = Options(server.value if server else "", crazyflies, motion_capture)
+    options = Options.of(server.value if server else "", crazyflies, motion_capture)
     request = Request(scenario, backend, method, out, keep_flying, go, options)
     raise typer.Exit(not flights.fly(request))
 
@@ -150,7 +150,7 @@ def check(
     from oeclbf_ros.ros.graph import Request
     from oeclbf_ros.supervision.backend import Options
 
-    options = Options(server.value if server else "", crazyflies, motion_capture)
+    options = Options.of(server.value if server else "", crazyflies, motion_capture)
     raise typer.Exit(not run_check(Request(scenario, backend, method, options=options), started))
 
 

@@ -41,6 +41,7 @@ from oeclbf_ros.core.vectors import ZERO, Array, Vec, add, get, norm, plus, put,
 # The firmware's feed-forward gives 72% to 100% of what is asked, by the drone's real mass.
 FEED_FORWARD = 1 / 0.86
 LOST = 0.3  # m of stray at which the reference starts again from where the drone is
+LIFT_OFF = 0.05  # m; the floor would hold a turn back, and its torque would use up the thrust
 LONGEST_GAP = 2.0  # s between steps, past which it does too
 
 
@@ -200,6 +201,8 @@ class Reference:
     def command(self, time: float, velocity: Vec, yaw_rate: float = 0.0) -> Setpoint:
         """Step the lead at `velocity`."""
         position, speed, acceleration, lead = advance(self.envelope, self.state, velocity)
+        if position[2] < LIFT_OFF and not self.envelope.planar:
+            yaw_rate = 0.0
         self._yaw = math.remainder(self._yaw + yaw_rate * self.envelope.dt, math.tau)
         return Setpoint(time, position, speed, acceleration, self._yaw, yaw_rate, lead, velocity)
 

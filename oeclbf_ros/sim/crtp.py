@@ -66,6 +66,11 @@ class Crtp:
                 return data[:2] + b"\0" + struct.pack(f"<{kind}", self.parameters[name])
             (self.parameters[name],) = struct.unpack(f"<{kind}", data[2:])
             return data
+        if (port, channel, data[0]) == (PARAMETER, 3, 0):  # by name, as Crazyswarm2 writes them
+            group, short, rest = data[1:].split(b"\0", 2)
+            name = f"{group.decode()}.{short.decode()}"
+            (self.parameters[name],) = struct.unpack(f"<{PARAMETERS[name]}", rest[1:])
+            return data[: -len(rest)] + b"\0"
         self._command(port, channel, data)
         return None
 

@@ -5,10 +5,12 @@ import enum
 import math
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from oeclbf_ros.core.interface import Scan, Setpoint
 from oeclbf_ros.core.vectors import ZERO, Array, Vec
+from oeclbf_ros.errors import InputError
 from oeclbf_ros.scenario.schema import Scenario
 
 # The time of day, kept by a clock that cannot jump
@@ -21,6 +23,15 @@ class Options(NamedTuple):
     server: str = ""  # the Crazyswarm2 server to start; none joins a running one
     crazyflies: str = ""  # path of crazyflies.yaml
     motion_capture: str = ""  # path of motion_capture.yaml
+
+    @classmethod
+    def of(cls, server: str, *paths: str) -> "Options":
+        """A shell leaves the ~ in `crazyflies:=~/file` as it is."""
+        files = [Path(path).expanduser().absolute() if path else None for path in paths]
+        for key, file in zip(cls._fields[1:], files, strict=True):
+            if file and not file.is_file():
+                raise InputError(f"{key}: there is no file {file}; give the path of yours")
+        return cls(server, *(str(file or "") for file in files))
 
 
 class Estimate(NamedTuple):

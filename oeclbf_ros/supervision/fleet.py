@@ -131,6 +131,7 @@ class Fleet:
         log.grounded = {k for k, s in enumerate(self.supervisors) if s.phase not in AIRBORNE}
         drones = zip(self.watch.monitors, self.scenario.drones, strict=True)
         positions = np.array([m.state.position if m.state else d.start for m, d in drones])
+        positions[:, 2] = positions[:, 2].clip(0)  # an estimate may lie a little under the floor
         while not log.finished and (steps := round((elapsed - log.time) / dt)) > 0:
             last = log.samples[-1] if log.samples else positions
             log.add_positions(last + (positions - last) / steps)  # steps > 1 after a late tick
