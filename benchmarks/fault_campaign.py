@@ -183,7 +183,7 @@ class Flight:
         scores, found = score(self.scenario, np.array(self.track)), []
         doomed = {i.drone for i in self.injections if i.kind in DOOMED and i.drone in self.struck}
         for k, board in enumerate(self.backend.boards):
-            if scores.drone_gap[k] < 0 or not (scores.safe[k] or k in doomed):
+            if not (scores.safe[k] or k in doomed):  # a hit on a sound drone counts for that one
                 found.append(f"collision of drone {k}")
             if k not in doomed and (board.longest_fall > 0.05 or board.locked or board.crashed):
                 found.append(f"fall of drone {k}")

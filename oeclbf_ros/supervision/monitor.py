@@ -21,6 +21,7 @@ BASELINE = 0.035  # s over which positions are differenced
 TRACKING_TIMEOUT = 0.3  # s
 TUMBLED = 0.2  # cosine of the tilt
 FLAT_BATTERY = 3.0  # V: the firmware's critical level
+MANY = 16  # noisy readings that never all repeat by chance
 LINK_TIMEOUT = 1.5  # s: a status may come only once a second
 
 
@@ -121,7 +122,12 @@ class Monitor:
         before = self._first[1]
         turn = math.remainder(heading(state.rotation) - heading(before.rotation), math.tau)
         moved = math.dist(state.position[:2], before.position[:2]) > 0.02 or abs(turn) > 0.03
-        self._frozen = moved and bool(np.isfinite(scan.ranges).any())
+        returns = int(np.isfinite(scan.ranges).sum())
+        period = settings.scan_steps * self._e.dt
+        repeated = (
+            returns * (scan.time - self._first[0].time) / period if settings.lidar.noise else 0
+        )
+        self._frozen = (moved and returns > 0) or repeated >= MANY
         # A deck that is logged faster than it measures repeats each reading.
-        due = scan.time - self._scanned_at > 0.9 * settings.scan_steps * self._e.dt
+        due = scan.time - self._scanned_at > 0.9 * period
         return due and not self._frozen
