@@ -100,6 +100,10 @@ def test_names_stay_text(tmp_path):
     assert (scenario.name, scenario.drones[0].name) == ("2027-01-02", "no")
 
 
+def test_an_accent_may_be_stored_either_way(tmp_path):
+    assert load(tmp_path, DRONE + "name: fore\u0302t").name == "for\u00eat"
+
+
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(InputError, match="save it as UTF-8"):
         load(tmp_path, DRONE, "utf-16")

@@ -13,9 +13,10 @@ def run_check(request: Request, started: float) -> bool:
     e, asked = derive(scenario), scenario.vehicle.max_speed
     why = "the PID controller's limit" if e.pid and e.speed == PID_SPEED else "comms.range is short"
     slowed = f" (not {asked:g}: {why})" * (e.speed < asked)
+    onboard = f", {scenario.vehicle.controller} controller on board" * (not e.planar)
     print(
         f"{scenario.name}: {len(scenario.drones)} drones, {len(scenario.obstacles)} obstacles, "
-        f"method {scenario.method.value}, {scenario.vehicle.controller} controller on board\n"
+        f"method {scenario.method.value}{onboard}\n"
         f"  top speed       {e.speed:.2f} m/s{slowed}\n"
         f"  from obstacles  {e.clearance:.2f} m to the centre\n"
         f"  from drones     {e.separation:.2f} m between centres, and more with speed\n"

@@ -95,10 +95,12 @@ def describe(request: Request) -> Graph:
     """Claim a folder and a namespace for a flight, and write its nodes' parameters."""
     scenario, kind = request.resolve()
     check_size(scenario)
-    namespace, reservation = reserve_namespace(kind.simulated(request.options))
+    simulated = kind.simulated(request.options)
+    namespace, reservation = reserve_namespace(simulated)
     folder = begin_flight(request.out, scenario).absolute()
     names = [drone.name for drone in scenario.drones]
-    shared = {"drones": names, "link_seed": scenario.seed, **flatten(scenario.settings())}
+    link_seed = scenario.seed if simulated else -1  # a real link has faults enough of its own
+    shared = {"drones": names, "link_seed": link_seed, **flatten(scenario.settings())}
     nodes: dict[str, dict[str, Any]] = {
         f"{namespace}/{drone.name}/controller": {**shared, "goal": list(drone.goal)}
         for drone in scenario.drones

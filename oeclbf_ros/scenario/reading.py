@@ -56,8 +56,8 @@ def load_yaml(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        mend = "; check the indentation (spaces, not tabs), colons and brackets there"
-        raise InputError(f"{path}: {where}{error.problem}{mend * bool(error.context)}") from None
+        mend = "; check the indentation (plain spaces only), colons and brackets there"
+        raise InputError(f"{path}: {where}{error.problem}{mend}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: {error}") from None
 

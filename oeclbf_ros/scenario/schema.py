@@ -1,6 +1,7 @@
 """A scenario: the settings, and the world that the drones do not know."""
 
 import re
+import unicodedata
 from typing import Annotated, Any, Literal
 
 import shapely
@@ -83,6 +84,7 @@ class Scenario(Settings):
     @field_validator("name")
     @classmethod
     def _names_a_folder(cls, name: str) -> str:
+        name = unicodedata.normalize("NFC", name)
         if not re.fullmatch(r"[^\W_][\w .+()-]{0,99}", name):
             raise ValueError(
                 f"{name!r} cannot name a folder: start with a letter or digit, then use up to 99 "

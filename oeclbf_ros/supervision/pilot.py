@@ -80,11 +80,11 @@ class Pilot:
     def brake(self) -> Setpoint:
         return self._reference.command(float(self.own[TIME]), self._reference.braking_velocity())
 
-    def go(self, target: Vec, traffic: Traffic, heeds_floor: bool = True) -> Setpoint:
+    def go(self, target: Vec, traffic: Traffic, desperate: bool = False) -> Setpoint:
         """Straight towards a place, asking others to make way, and waiting while they have not."""
         e = self._e
         ask_for(e, self.own, (target,))
-        velocity = _step_towards(e, self.own, target, *traffic, heeds_floor)
+        velocity = _step_towards(e, self.own, target, *traffic, desperate)
         return self._reference.command(float(self.own[TIME]), velocity)
 
     def descend(self, height: float, traffic: Traffic, desperate: bool) -> Setpoint:
@@ -106,7 +106,7 @@ class Pilot:
         if self._retracing:
             self._retracing = False
             return self.brake()
-        return self.go((here[0], here[1], height), traffic, not desperate)
+        return self.go((here[0], here[1], height), traffic, desperate)
 
     def _clear(self, places: Sequence[Vec], beneath: Array) -> bool:
         """Whether any of the places is well away from all those drones, seen from above."""
@@ -117,7 +117,7 @@ class Pilot:
 
 @kernel
 def _step_towards(
-    e: Envelope, own: Array, target: Vec, table: Array, supervised: Array, heeds_floor: bool
+    e: Envelope, own: Array, target: Vec, table: Array, supervised: Array, desperate: bool
 ) -> Vec:
     """The next velocity; braking if going on would use up the gap to another drone."""
     here, braking = get(own, LEAD), braked(e, get(own, VELOCITY))
@@ -129,7 +129,7 @@ def _step_towards(
     advance(e, stopping, braking)
     for k in range(len(table)):
         other = table[k]
-        if other[ID] == own[ID] or (not heeds_floor and other[BODY + 2] < 0.1):
+        if other[ID] == own[ID] or (desperate and supervised[k]):
             continue
         aside = norm(stretch(sub(stop_of(e, other), target), 0.0)) - other[STRAY]
         upright = (
