@@ -10,7 +10,13 @@ from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.interface import Mode, Observation, Scan
 from oeclbf_ros.core.motion import Reference
 from oeclbf_ros.core.perception.attention import Attention, describe
-from oeclbf_ros.core.perception.memory import empty_memory, free_footprint, keep_centred, remember
+from oeclbf_ros.core.perception.memory import (
+    EXTENT,
+    empty_memory,
+    free_footprint,
+    keep_centred,
+    remember,
+)
 from oeclbf_ros.core.perception.neighbours import Neighbours
 from oeclbf_ros.core.perception.scans import Rays, read, summarise
 
@@ -101,6 +107,10 @@ class Mapper:
             free_footprint(e, self.memory, x, y, e.body)
             self._started = True
         remember(e, self.memory, rays)
+
+    def forget(self) -> None:
+        corner, self.memory = self.memory.frame[:EXTENT], empty_memory()
+        self.memory.frame[:EXTENT] = corner
 
     def add(self, rays: Rays) -> None:
         remember(self._senses.envelope, self.memory, rays)

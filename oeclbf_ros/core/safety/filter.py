@@ -12,7 +12,7 @@ from oeclbf_ros.core.envelope import Envelope, derive
 from oeclbf_ros.core.interface import Mode, Observation, Report, Step, Triple
 from oeclbf_ros.core.motion import as_vec
 from oeclbf_ros.core.perception.attention import Attention, OnnxAttention
-from oeclbf_ros.core.perception.memory import Memory, empty_memory
+from oeclbf_ros.core.perception.memory import Memory
 from oeclbf_ros.core.perception.scans import Rays
 from oeclbf_ros.core.perception.senses import Mapper, ScanPicker, Senses
 from oeclbf_ros.core.rehearsal import rehearse
@@ -79,7 +79,7 @@ class SafetyFilter:
         self._began = perf_counter()
         if self.senses.take_in(observation):
             if not self._parts[2]:
-                self.mapper.memory = empty_memory()
+                self.mapper.forget()
             self.mapper.add_own_scan()
         if self._shares:
             for rays in self.picker.pick(observation.time, observation.shared_scans):
