@@ -166,6 +166,27 @@ def test_a_drone_that_will_not_arm_is_named(monkeypatch):
     )
 
 
+def test_a_drone_that_cannot_lift_off_is_named_and_the_other_flies():
+    flight = Flight(scenario_of(HEAD_ON))
+    flight.backend.boards[0].stream = lambda _: None
+    flight.run()
+    assert flight.fleet.supervisors[0].causes == [Fault.NO_CLIMB]
+    assert (flight.fleet.done, flight.fleet.log.arrived) == (True, 1)
+
+
+def test_a_start_inside_anothers_margin_does_not_hold_up_the_flight():
+    flight = Flight(scenario_of([((0, 0, 1), (2, 0)), ((0, 0, 1.65), (-2, 0))])).run()
+    assert (flight.failures(), flight.fleet.log.arrived) == ([], 2)
+
+
+def test_a_hold_takes_back_a_go():
+    flight = Flight(scenario_of(ALONE))
+    flight.take_off()
+    flight.fleet.command(Command.HOLD)
+    flight.until(lambda: False, 2)
+    assert (phases(flight), flight.backend.boards[0].flying) == ([Phase.WAITING], False)
+
+
 def test_the_firmware_lands_the_drones_if_the_supervisor_cannot_go_on():
     flight = Flight(scenario_of(HEAD_ON))
     flight.take_off()

@@ -18,6 +18,7 @@ class Fault(enum.Enum):
     TUMBLE = 0.0, "it has tumbled; set it upright and reboot it"
     LOCKED = 0.0, "its firmware has locked the motors; reboot required"
     NOT_ARMED = 0.0, "it would not arm; set it level, and read its console"
+    NO_CLIMB = 0.0, "it did not climb to its start; check its propellers and load, then restart"
     EMERGENCY_STOP = 0.0, "it was stopped; reboot required"
 
     def __init__(self, patience: float, advice: str) -> None:

@@ -15,6 +15,7 @@ from oeclbf_ros.supervision.pilot import Pilot, Traffic
 
 CONTROLLER_TIMEOUT = 0.25  # s; the drone brakes from the first step without a setpoint
 ARMING_TIME, ARMING_TIMEOUT = 0.3, 4.0  # s
+CLIMB_TIMEOUT = 8.0  # s, and as much again for each metre
 LOWEST_HOVER = 0.3  # m that a drone climbs straight up before anything else
 TRIM_RATE, MOST_TRIM = 1.5, 0.15  # 1/s and m: the firmware's Mellinger hovers off its setpoint
 EXACT, NEAR, SETTLING = 4e-4, 0.05, 4.0  # m, m, s: at its start, or near it for that long
@@ -74,6 +75,7 @@ class Supervisor:
             height = self._start[2] if self._start[2] > self.floor else self.floor + LOWEST_HOVER
             self._target = (x, y, self._start[2] if self.phase == Phase.WAITING else height)
             self.at_start, self._near_since, self._released_at = False, math.inf, None
+            self._resumes = self.phase
             self._enter(Phase.ARMING)
 
     def release(self) -> None:
@@ -82,10 +84,12 @@ class Supervisor:
 
     def hold(self) -> None:
         self._held = self.phase in AIRBORNE
+        if self.phase == Phase.ARMING:
+            self.land()
 
     def land(self) -> None:
         if self.phase == Phase.ARMING:
-            self._enter(Phase.WAITING)
+            self._enter(self._resumes)
         elif self.phase in AIRBORNE and self.phase != Phase.LANDING:
             self._enter(Phase.LANDING)
 
@@ -206,6 +210,10 @@ class Supervisor:
             still = math.hypot(*state.velocity or ZERO) < 10 * EXACT
             exact = still and max(map(abs, error)) < EXACT
             self.at_start = exact or not aloft or now - self._near_since > SETTLING
+        if not self.at_start and now - self._since > CLIMB_TIMEOUT * (1 + target[2]):
+            # If only another drone's margin keeps it from its start, its controller can go on.
+            self.at_start = pilot.at_rest and math.dist(state.position, pilot.here) < 2 * NEAR
+            self._latched |= set() if self.at_start else {Fault.NO_CLIMB}
         low = pilot.here[2] < min(target[2], self.floor + LOWEST_HOVER) - NEAR
         return pilot.go((*pilot.here[:2], target[2]) if low else target, traffic)
 
