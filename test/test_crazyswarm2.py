@@ -6,8 +6,12 @@ import time
 
 import numpy as np
 import pytest
+import yaml
 from graph_tools import FLY, OECLBF, check, rclpy, read_until, spin_until, started
-from lab import needs, needs_simulator, write_room
+from lab import needs, needs_server, needs_simulator, serving, write_room
+
+from oeclbf_ros.results.score import score
+from oeclbf_ros.settings import Lidar
 
 # isort: split
 from types import SimpleNamespace
@@ -179,3 +183,31 @@ def test_a_server_without_any_state_is_named_and_sent_nothing(tmp_path, probe):
         spin_until(probe, lambda: flight.poll() is not None, 90)
         assert "cf1: no odom, pose or /tf from world to cf1" in flight.stdout.read()
     assert (flight.returncode, heard) == (1, [])
+
+
+@needs_server
+@pytest.mark.parametrize("controller", [1, 2])
+def test_the_packaged_logging_of_poses_at_10_hz_is_enough_for_either_controller(
+    tmp_path, controller
+):
+    scenario, path = (
+        write_room(tmp_path, lidar=Lidar(rate=10, noise=0.01)),
+        tmp_path / "crazyflies.yaml",
+    )
+    content = yaml.safe_load(path.read_text())
+    content["all"]["firmware_logging"]["default_topics"] = {
+        "pose": {"frequency": 10},
+        "status": {"frequency": 1},
+    }
+    content["all"]["firmware_params"]["stabilizer"]["controller"] = controller
+    path.write_text(yaml.safe_dump(content))
+    arguments = "--backend crazyswarm2 --server cflib --crazyflies crazyflies.yaml --go --out run"
+    with (
+        serving(scenario) as peer,
+        started([*FLY, "room.json", *arguments.split()], tmp_path) as flight,
+    ):
+        printed = flight.communicate(timeout=120)[0]
+    assert flight.returncode == 0, printed
+    assert peer.vehicles.pid.tolist() == [controller == 1] * 3
+    assert score(scenario, np.array(peer.track)).safe.all()
+    assert not any(board.locked or board.longest_fall > 0.05 for board in peer.boards)

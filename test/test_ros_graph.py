@@ -191,6 +191,15 @@ def test_a_killed_controllers_drone_lands_and_is_avoided_while_the_other_finishe
     assert any(s.level == 2 and "cf1: controller_silent" in s.message for s in statuses)
 
 
+def test_a_killed_recorder_leaves_a_bag_that_opens_and_the_flight_goes_on(tmp_path, pair):
+    with started(pair, tmp_path) as flight:
+        read_until(flight, "flying:  2")
+        kill(flight, ["oeclbf_ros.ros.recorder_node"])
+        printed = flight.communicate(timeout=90)[0]
+    assert flight.returncode == 0, printed
+    assert last_heights(tmp_path) == pytest.approx([1, 1], abs=0.05)
+
+
 def test_a_neighbour_that_is_never_heard_is_named_and_nobody_takes_off(tmp_path, pair, probe):
     graph = describe(Request(str(tmp_path / "pair.yaml"), out=tmp_path / "run"))
     statuses = {}

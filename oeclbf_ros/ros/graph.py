@@ -114,7 +114,10 @@ def describe(request: Request) -> Graph:
         "use_sim_time": False,  # it keeps the time, by its backend's clock, for all the others
         **request.options._asdict(),
     }
-    nodes[f"{namespace}/recorder"] = {"drones": names, "bag": str(folder / "bag")}
+    nodes[f"{namespace}/recorder"] = {
+        "scenario": str(folder / SCENARIO),
+        "bag": str(folder / "bag"),
+    }
     # JSON is YAML with every string quoted, so a drone named `y` stays a string.
     tree = {node: {"ros__parameters": {"use_sim_time": True, **own}} for node, own in nodes.items()}
     (folder / PARAMETERS).write_text(json.dumps(tree, indent=1, ensure_ascii=False), "utf-8")

@@ -13,7 +13,7 @@ from oeclbf_ros.core.broadcast import GOAL, ID, LANDMARKS, LEAD, SECTORS, VELOCI
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.vectors import Array, Vec, dot, get, norm, stretch, sub, unit
 from oeclbf_ros.errors import InputError
-from oeclbf_ros.resources import shipped
+from oeclbf_ros.resources import attention_model
 
 FORMAT = "oeclbf_attention_v1"  # in the model's metadata; names the meaning of the features
 FEATURES = 7 + SECTORS
@@ -30,7 +30,7 @@ class OnnxAttention:
     """Raises InputError at once if the model file is missing or is not an attention model."""
 
     def __init__(self, model: str | None = None) -> None:
-        path = Path(model).expanduser() if model else shipped("models") / "attention.onnx"
+        path = attention_model(model)
         if not path.is_file():
             raise InputError(f"attention_model: there is no file {path}; {_MEND}")
         self._session = _open(path, path.stat().st_mtime_ns)
