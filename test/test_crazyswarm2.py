@@ -3,6 +3,7 @@
 import math
 import subprocess
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,22 +11,19 @@ import yaml
 from graph_tools import FLY, OECLBF, check, rclpy, read_until, spin_until, started
 from lab import needs, needs_server, needs_simulator, serving, write_room
 
-from oeclbf_ros.results.score import score
-from oeclbf_ros.settings import Lidar
-
 # isort: split
-from types import SimpleNamespace
-
 from geometry_msgs.msg import Pose
 from nav_msgs.msg import Odometry
 from std_srvs.srv import Empty
 
 from oeclbf_ros import InputError, load_scenario
 from oeclbf_ros.core.rotations import from_angles, to_quaternion
+from oeclbf_ros.results.score import score
 from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.crazyswarm2.configuration import fit, read_robots
 from oeclbf_ros.ros.crazyswarm2.frames import from_odom
 from oeclbf_ros.ros.crazyswarm2.motion_capture import Sightings
+from oeclbf_ros.settings import Lidar
 from oeclbf_ros.supervision.backend import Options
 
 CRAZYFLIES = """
@@ -206,7 +204,7 @@ def test_the_packaged_logging_of_poses_at_10_hz_is_enough_for_either_controller(
         serving(scenario) as peer,
         started([*FLY, "room.json", *arguments.split()], tmp_path) as flight,
     ):
-        printed = flight.communicate(timeout=120)[0]
+        printed = flight.communicate(timeout=80)[0]
     assert flight.returncode == 0, printed
     assert peer.vehicles.pid.tolist() == [controller == 1] * 3
     assert score(scenario, np.array(peer.track)).safe.all()

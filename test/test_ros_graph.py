@@ -200,6 +200,17 @@ def test_a_killed_recorder_leaves_a_bag_that_opens_and_the_flight_goes_on(tmp_pa
     assert last_heights(tmp_path) == pytest.approx([1, 1], abs=0.05)
 
 
+def test_a_node_that_cannot_start_ends_the_flight(tmp_path, pair):
+    (tmp_path / "mcap.py").write_text("raise ImportError('a broken install')")
+    with started(pair, tmp_path) as flight:
+        printed = flight.communicate(timeout=60)[0]
+    assert (flight.returncode, "a broken install" in printed, "arming" in printed) == (
+        1,
+        True,
+        False,
+    )
+
+
 def test_a_neighbour_that_is_never_heard_is_named_and_nobody_takes_off(tmp_path, pair, probe):
     graph = describe(Request(str(tmp_path / "pair.yaml"), out=tmp_path / "run"))
     statuses = {}

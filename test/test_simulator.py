@@ -5,7 +5,8 @@ import pytest
 import shapely
 from conftest import box, fly, scenario_of
 
-from oeclbf_ros import Setpoint
+from oeclbf_ros import Mode, Setpoint
+from oeclbf_ros.results.log import FlightLog
 from oeclbf_ros.results.score import score
 from oeclbf_ros.results.statistics import wilson
 from oeclbf_ros.scenario.generators import POINT, generate
@@ -143,6 +144,14 @@ def test_the_score_sees_what_happens_between_samples():
         [[d.start for d in scenario.drones], *[[d.goal for d in scenario.drones]] * 2]
     )
     assert score(scenario, positions).settled.tolist() == [False, False, False, True, False, False]
+
+
+def test_a_flight_ends_though_noisy_positions_never_rest():
+    log, rng = FlightLog(scenario_of([((0, 0), (0, 0))])), np.random.default_rng(0)
+    log.modes = [Mode.ARRIVED]
+    while not log.finished:
+        log.add_positions(rng.normal((0, 0, 1), 0.01, (1, 3)))
+    assert log.time == pytest.approx(3, abs=0.1)
 
 
 def test_wilsons_interval():

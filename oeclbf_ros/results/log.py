@@ -11,6 +11,7 @@ from oeclbf_ros.scenario.schema import Scenario
 
 RESTING = 0.05  # m/s
 REST_TIME = 0.3  # s that the whole swarm must rest for the flight to end
+STAY_TIME = 3.0  # s at their goals that will do instead, since a real estimate never rests
 GIVE_UP_TIME = 10.0  # s, if some rest short of a goal that they report as unreachable
 
 
@@ -24,7 +25,7 @@ class FlightLog:
         self.finished = False
         self.steps_under_way, self.seconds_under_way, self.solver_failures = 0, 0.0, 0
         self.goals = np.array([drone.goal for drone in scenario.drones])
-        self._last_motion = 0.0
+        self._last_motion = self._last_absence = 0.0
 
     @property
     def time(self) -> float:
@@ -49,6 +50,9 @@ class FlightLog:
         if self._keep_flying or trying or moved > RESTING * dt:
             self._last_motion = self.time
         rested = self.time - self._last_motion >= (GIVE_UP_TIME if short else REST_TIME)
+        if self._keep_flying or away.any() or set(self.modes) != {Mode.ARRIVED}:
+            self._last_absence = self.time
+        rested |= self.time - self._last_absence >= STAY_TIME
         self.finished = (
             rested and len(self.samples) > 2
         ) or self.time + dt > scenario.duration + 1e-9

@@ -37,8 +37,8 @@ class Process:
     leads: bool  # the flight ends when this one does
 
     def ends_flight(self, status: int) -> bool:
-        """Any other may die in the air, and the supervisor copes; but 2 means that it never ran."""
-        return self.leads or status == 2
+        """The supervisor copes with any other's death; but 1 or 2 means that it never started."""
+        return self.leads or status in (1, 2)
 
 
 @dataclass(frozen=True)

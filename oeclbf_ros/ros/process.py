@@ -6,6 +6,7 @@ import re
 import signal
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -23,6 +24,7 @@ try:  # a fifth of the default executor's cost a message; Humble lacks it
 except ImportError:
     from rclpy.executors import SingleThreadedExecutor as Executor
 
+FAILED_LATER = 3  # the exit status of a node that had started well
 LINGER = 0.6  # s of wall time
 
 
@@ -30,7 +32,7 @@ class Spinner:
     def __init__(self, namespaces: list[str]) -> None:
         self.namespaces = namespaces
         self.nodes: list[Node] = []
-        self.executor = Executor()
+        self.executor, self.spun = Executor(), False
         self._parent, self._interrupted = os.getppid(), False
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._interrupt)
@@ -62,7 +64,7 @@ class Spinner:
 
     def spin(self) -> None:
         """Until told to end, and then while the supervisor's clock runs: it lands first."""
-        clock = self.nodes[0].get_clock()
+        self.spun, clock = True, self.nodes[0].get_clock()
         while self.running:
             self.spin_once(0.1)
         while self.spin_until(functools.partial(_has_moved, clock, clock.now()), LINGER):
@@ -85,7 +87,10 @@ def ros_process(namespaces: list[str] | None = None) -> Iterator[Spinner]:
         yield spinner
     except (InputError, FlightError) as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(FAILED_LATER if spinner.spun else 2 if isinstance(error, InputError) else 1)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(FAILED_LATER if spinner.spun else 1)
     finally:
         spinner.executor.shutdown()
         for node in spinner.nodes:
