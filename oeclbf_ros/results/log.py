@@ -50,9 +50,9 @@ class FlightLog:
         if self._keep_flying or trying or moved > RESTING * dt:
             self._last_motion = self.time
         rested = self.time - self._last_motion >= (GIVE_UP_TIME if short else REST_TIME)
-        if self._keep_flying or away.any() or set(self.modes) != {Mode.ARRIVED}:
+        busy = (mode != Mode.ARRIVED for k, mode in enumerate(self.modes) if k not in self.grounded)
+        if self._keep_flying or short or any(busy):
             self._last_absence = self.time
         rested |= self.time - self._last_absence >= STAY_TIME
-        self.finished = (
-            rested and len(self.samples) > 2
-        ) or self.time + dt > scenario.duration + 1e-9
+        out_of_time = self.time + dt > scenario.duration + 1e-9
+        self.finished = (rested and len(self.samples) > 2) or out_of_time
