@@ -174,7 +174,7 @@ def test_a_killed_controllers_drone_lands_and_is_avoided_while_the_other_finishe
     with started(pair, tmp_path) as flight:
         read_until(flight, "flying")
         time.sleep(0.3)
-        kill(flight, ["oeclbf_ros.ros.drone_node", "/sim/cf1"])
+        kill(flight, ["drone_node", "/sim/cf1"])
         printed = flight.communicate(timeout=90)[0]
         assert not members(flight.pid)
     assert flight.returncode == 1
@@ -194,10 +194,20 @@ def test_a_killed_controllers_drone_lands_and_is_avoided_while_the_other_finishe
 def test_a_killed_recorder_leaves_a_bag_that_opens_and_the_flight_goes_on(tmp_path, pair):
     with started(pair, tmp_path) as flight:
         read_until(flight, "flying:  2")
-        kill(flight, ["oeclbf_ros.ros.recorder_node"])
+        kill(flight, ["recorder_node"])
         printed = flight.communicate(timeout=90)[0]
     assert flight.returncode == 0, printed
     assert last_heights(tmp_path) == pytest.approx([1, 1], abs=0.05)
+
+
+@pytest.mark.parametrize("delay", [0.0, 0.4, 0.8, 1.5])
+def test_ctrl_c_during_start_up_leaves_nothing(tmp_path, pair, delay):
+    with started(pair, tmp_path) as flight:
+        read_until(flight, "starting")
+        time.sleep(delay)
+        os.killpg(flight.pid, signal.SIGINT)
+        flight.communicate(timeout=60)
+        assert not members(flight.pid)
 
 
 def test_a_node_that_cannot_start_ends_the_flight(tmp_path, pair):

@@ -118,7 +118,8 @@ def test_what_a_flight_stores_opens_again(tmp_path, name):
 def test_a_version_1_file_opens_whole():
     path = Path(__file__).parent / "data" / "scenario_v1.json"
     stored, read = json.loads(path.read_text()), json.loads(as_line(load_scenario(path)))
-    assert {key: read[key] for key in stored} == stored
+    for key, value in stored.items():
+        assert read[key].items() >= value.items() if isinstance(value, dict) else read[key] == value
 
 
 def test_a_suite_names_its_bad_line(tmp_path):

@@ -141,7 +141,3 @@ def main() -> None:
         for namespace in spinner.namespaces:
             spinner.add(DroneNode(namespace))
         spinner.spin()
-
-
-if __name__ == "__main__":
-    main()

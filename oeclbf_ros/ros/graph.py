@@ -125,7 +125,7 @@ def describe(request: Request) -> Graph:
     def process(label: str, module: str, *words: str) -> Process:
         leads = label == "supervisor"
         remappings = [] if leads else [("/clock", f"{namespace}/clock")]
-        return Process(label, ["-m", f"oeclbf_ros.ros.{module}", *words], remappings, leads)
+        return Process(label, ["-m", "oeclbf_ros.ros", module, *words], remappings, leads)
 
     hosts = min(len(names), max(2, (os.cpu_count() or 2) - 1), MOST_HOSTS)
     processes = [

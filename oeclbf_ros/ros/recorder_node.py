@@ -67,7 +67,3 @@ def main() -> None:
             node.bag.close()
         except OSError as error:
             raise FlightError(f"the recording ends here ({error}); the flight goes on") from None
-
-
-if __name__ == "__main__":
-    main()

@@ -1,5 +1,6 @@
 """Running a graph's processes where there is no `ros2 launch`."""
 
+import contextlib
 import signal
 import subprocess
 import time
@@ -32,14 +33,11 @@ def run(graph: Graph) -> None:
                 )
             time.sleep(0.05)
     finally:
-        for child in children:
-            child.send_signal(signal.SIGINT)
         deadline = time.monotonic() + GRACE
-        for child in children:
-            try:
-                child.wait(max(0.0, deadline - time.monotonic()))
-            except subprocess.TimeoutExpired:
-                child.kill()
-                child.wait()
+        while living := [child for child in children if child.poll() is None]:
+            for child in living:  # again and again, since one that is starting up may miss it
+                child.send_signal(signal.SIGINT if time.monotonic() < deadline else signal.SIGKILL)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                living[0].wait(2.0)
         for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -136,7 +136,3 @@ def main() -> None:
                     )
                     with contextlib.suppress(OSError):
                         print_flight(summary, folder)
-
-
-if __name__ == "__main__":
-    main()
