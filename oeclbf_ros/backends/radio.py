@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.scenario.schema import Scenario
 from oeclbf_ros.settings import CRAZYFLIE_PERIOD
 
 BUDGET = 500  # packets a second, both ways together: half of what Bitcraze plans with
-FARTHEST = 30.0  # m: a setpoint is 16-bit millimetres, and may run a little ahead of the drone
+LARGEST = 32.0  # in a full-state packet, which holds 16-bit thousandths
+FARTHEST = 30.0  # m: a setpoint may run a little ahead of the drone
 
 
 class RadioBudget:
@@ -31,6 +33,12 @@ class RadioBudget:
                 f"{radio} would carry {self._load[radio]:.0f} packets a second, over its budget of "
                 f"{BUDGET}; move drones to another Crazyradio and channel, or log less"
             )
+
+
+def fits_packet(setpoint: Setpoint) -> bool:
+    """Past that, cflib raises, and Crazyswarm2's cpp server wraps the number round."""
+    parts = setpoint.position, setpoint.velocity, setpoint.acceleration
+    return max(abs(x) for part in parts for x in part) < LARGEST
 
 
 def check_crazyflies(scenario: Scenario) -> None:

@@ -23,7 +23,7 @@ class Firmware:
         self.armed = self.locked = self.crashed = self.flying = self.levelled = False
         self.bias = ZERO  # its estimate less its true position
         self.longest_fall = 0.0  # s in the air with the motors off
-        self._now, self._estimate, self._yaw = 0.0, ZERO, 0.0
+        self._now, self._estimate = 0.0, ZERO
         self._streamed: Setpoint | None = None
         self._streaming = False  # a stream outranks the planner until it is released
         self._plan: tuple[float, float, Vec, float] | None = None  # began, duration, from, to

@@ -23,12 +23,13 @@ from oeclbf_ros.core.guidance.right_of_way import rank_above
 from oeclbf_ros.core.guidance.steering import berth
 from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.core.vectors import ZERO, Array, Vec, plus
+from oeclbf_ros.sim.crazyflie import GRAVITY
+from oeclbf_ros.sim.firmware import LEVEL_OUT, SHUT_DOWN
 from oeclbf_ros.supervision.backend import Estimate
 
 TOP_RANK = rank_above(2.0**48)
-GRAVITY = 9.81
 # Without setpoints the firmware chases the last one for 0.5 s, drifts level until 2 s, and falls.
-LEVELS_OUT, MOTORS_OFF, FALLEN = 0.5, 2.0, 2.6
+FALLEN = 2.6  # s
 LOOK_AHEAD = 0.4  # s of that drift that is claimed outright; the rest is asked for
 ON_FLOOR = 0.1  # m
 
@@ -56,11 +57,11 @@ def adrift(e: Envelope, own: Array, last: Setpoint, age: float) -> Array:
 
     def after(time: float) -> Vec:
         # Fitted to the simulated Crazyflie, which keeps 44% of its speed when it levels out
-        chasing, drifting = min(time, LEVELS_OUT), max(min(time, FALLEN) - LEVELS_OUT, 0.0)
+        chasing, drifting = min(time, LEVEL_OUT), max(min(time, FALLEN) - LEVEL_OUT, 0.0)
         place = plus(last.position, last.velocity, chasing - 0.56 * chasing**2 + 0.44 * drifting)
         x, y, _ = plus(place, last.acceleration, 0.08 * (chasing**2 + drifting))
         height = last.position[2] + 0.5 * last.velocity[2]
-        return x, y, 0.0 if time > MOTORS_OFF + LOOK_AHEAD else height
+        return x, y, 0.0 if time > SHUT_DOWN + LOOK_AHEAD else height
 
     x, y, z = own[BODY : BODY + 3].tolist()
     commanded, end = (x, y, z), after(FALLEN)

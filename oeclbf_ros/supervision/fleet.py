@@ -18,6 +18,7 @@ from oeclbf_ros.supervision.backend import Estimate
 from oeclbf_ros.supervision.pilot import Pilot, Traffic
 from oeclbf_ros.supervision.supervisor import (
     AIRBORNE,
+    GROUNDED,
     LAST_DESCENT,
     LOWEST_HOVER,
     Order,
@@ -27,7 +28,6 @@ from oeclbf_ros.supervision.supervisor import (
 from oeclbf_ros.supervision.watch import Watch
 
 BELOW_FLOOR = 0.05  # m that a landing aims under the floor, so that the motors stop on it
-_ON_FLOOR = (Phase.WAITING, Phase.LANDED)
 
 
 class Fleet:
@@ -69,7 +69,7 @@ class Fleet:
         """Why that drone may not take off now."""
         supervisor = self.supervisors[drone]
         found: Iterable[object] = supervisor.faults
-        if supervisor.phase in _ON_FLOOR:
+        if supervisor.phase in GROUNDED:
             found = self.watch.problems(drone, supervisor.faults, supervisor.phase == Phase.WAITING)
         return [f"{self.scenario.drones[drone].name}: {problem}" for problem in found]
 

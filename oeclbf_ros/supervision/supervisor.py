@@ -38,6 +38,7 @@ class Phase(str, enum.Enum):
     DOWN = "down"  # motors off for good
 
 
+GROUNDED = (Phase.WAITING, Phase.LANDED)
 AIRBORNE = (Phase.TAKING_OFF, Phase.FLYING, Phase.HOLDING, Phase.LANDING)
 
 
@@ -68,7 +69,7 @@ class Supervisor:
     def take_off(self) -> None:
         """Also ends a hold."""
         self._held = False
-        if self.phase in (Phase.WAITING, Phase.LANDED) and (state := self._monitor.state):
+        if self.phase in GROUNDED and (state := self._monitor.state):
             x, y, z = state.position
             x, y = self._start[:2] if self.phase == Phase.WAITING else (x, y)
             self.floor = z if z < HAND_BACK else 0.0
@@ -166,7 +167,7 @@ class Supervisor:
         if Fault.EMERGENCY_STOP in present or (present & FATAL and self.phase in AIRBORNE):
             self._latched |= present & FATAL
             self._enter(Phase.DOWN)
-        if self.phase not in (Phase.WAITING, Phase.LANDED):
+        if self.phase not in GROUNDED:
             self.causes += [fault for fault in self.faults if fault not in self.causes]
         if any(now - since >= fault.patience for fault, since in self.faults.items()):
             self.land()

@@ -15,6 +15,7 @@ from cflib.crazyflie import Crazyflie
 from cflib.crazyflie.log import LogConfig
 from cflib.utils.encoding import decompress_quaternion
 
+from oeclbf_ros.backends.radio import fits_packet
 from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.core.rotations import from_quaternion, level
 from oeclbf_ros.scenario.schema import Drone, Scenario
@@ -33,7 +34,6 @@ KALMAN, LOW_POWER = 2, 3
 DECK, FLOW, ABSOLUTE = "bcMultiranger", ("bcFlow2", "bcFlow"), ("bcLighthouse4", "bcLoco")
 SETTLED = 1e-3  # m^2: the spread of each variance over ten samples
 TRACKED = 0.01  # m^2: a variance above this means that the beacons are out of sight
-LONGEST_MM = 32_767
 
 logging.getLogger("cflib").setLevel(logging.CRITICAL)  # its failures reach users as `problem`
 
@@ -150,7 +150,7 @@ class Link:
     def _send(self, s: Setpoint) -> None:
         """Only the newest: behind a blocked radio the others have gone stale."""
         parts = s.position, s.velocity, s.acceleration
-        if s is self._setpoint and max(abs(x) for part in parts for x in part) < LONGEST_MM / 1000:
+        if s is self._setpoint and fits_packet(s):
             # cflib documents degrees a second, but the firmware reads radians.
             self._cf.commander.send_full_state_setpoint(*parts, level(s.yaw), 0, 0, s.yaw_rate)
 

@@ -13,6 +13,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 from std_srvs.srv import Empty
 
+from oeclbf_ros.backends.radio import fits_packet
 from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.core.rotations import level
 from oeclbf_ros.ros import topics
@@ -20,7 +21,6 @@ from oeclbf_ros.ros.crazyswarm2.frames import from_odom, from_pose
 from oeclbf_ros.supervision.backend import Estimate, Flag, Telemetry
 
 TF, POSE, ODOM = range(3)  # sources of the state, worst first
-FARTHEST = 32.0  # in a full-state packet; the cpp server would wrap a larger number round
 
 
 class RemoteDrone:
@@ -73,7 +73,7 @@ class RemoteDrone:
     def stream(self, setpoint: Setpoint) -> None:
         message, q = self._command, self._command.pose.orientation
         parts = setpoint.position, setpoint.velocity, setpoint.acceleration
-        if max(abs(x) for part in parts for x in part) < FARTHEST:
+        if fits_packet(setpoint):
             message.header.stamp = topics.stamp_of(setpoint.time)
             fields = message.pose.position, message.twist.linear, message.acc
             for field, part in zip(fields, parts, strict=True):
