@@ -15,12 +15,12 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 
 from oeclbf_ros import Setpoint, load_scenario
-from oeclbf_ros.backends.radio import RadioBudget
+from oeclbf_ros.backends.radio import RadioBudget, for_crazyflies
 from oeclbf_ros.backends.registry import load_backend
 from oeclbf_ros.core.vectors import ZERO
 from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.preflight import watching
-from oeclbf_ros.settings import Lidar
+from oeclbf_ros.settings import Bounds, Lidar
 from oeclbf_ros.sim.crtp import Crtp
 from oeclbf_ros.sim.firmware import Firmware
 from oeclbf_ros.supervision.backend import Options
@@ -33,6 +33,14 @@ def test_an_overloaded_radio_is_refused_with_its_load():
     budget = RadioBudget(links)
     assert "radio://0 would carry 900 packets" in next(budget.problems("cf0"))
     assert not list(budget.problems("cf7"))
+
+
+def test_real_drones_are_fenced_in_to_where_setpoints_reach():
+    room = load_scenario("rehearsal")
+    assert for_crazyflies(room) == room
+    for bounds in (None, Bounds(min=(-99, -99, 0), max=(99, 99, 99))):
+        fence = for_crazyflies(room.model_copy(update={"bounds": bounds})).bounds
+        assert (fence.min, fence.max) == ((-30, -30, 0), (30, 30, 30))
 
 
 def test_the_peer_ignores_malformed_packets():

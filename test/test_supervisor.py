@@ -187,10 +187,13 @@ def test_a_hold_takes_back_a_go():
     assert (phases(flight), flight.backend.boards[0].flying) == ([Phase.WAITING], False)
 
 
-def test_the_firmware_lands_the_drones_if_the_supervisor_cannot_go_on():
+@pytest.mark.parametrize("jump", [0.0, -0.5])
+def test_the_firmware_lands_the_drones_if_the_supervisor_cannot_go_on(jump):
     flight = Flight(scenario_of(HEAD_ON))
     flight.take_off()
     flight.until(lambda: flight.fleet.log.time > 0.3)
+    flight.backend.boards[0].bias = (0.0, 0.0, jump)
+    flight.step()
     assert flight.fleet.abandon()
     for _ in range(400):
         flight.backend.advance()

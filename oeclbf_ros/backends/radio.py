@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.scenario.schema import Scenario
-from oeclbf_ros.settings import CRAZYFLIE_PERIOD
+from oeclbf_ros.settings import CRAZYFLIE_PERIOD, Bounds
 
 BUDGET = 500  # packets a second, both ways together: half of what Bitcraze plans with
 LARGEST = 32.0  # in a full-state packet, which holds 16-bit thousandths
@@ -41,8 +43,8 @@ def fits_packet(setpoint: Setpoint) -> bool:
     return max(abs(x) for part in parts for x in part) < LARGEST
 
 
-def check_crazyflies(scenario: Scenario) -> None:
-    """Raises InputError if real Crazyflies could not fly this."""
+def for_crazyflies(scenario: Scenario) -> Scenario:
+    """Fenced in to where setpoints reach. Raises InputError if real drones could not fly it."""
     if scenario.vehicle.model != "crazyflie":
         raise InputError("vehicle.model: this backend flies Crazyflies; set it to crazyflie")
     for k, drone in enumerate(scenario.drones):
@@ -51,3 +53,6 @@ def check_crazyflies(scenario: Scenario) -> None:
                 f"drones[{k}]: the radio's setpoints reach {FARTHEST:g} m from the origin; "
                 "move its start and goal inside that"
             )
+    fence = scenario.bounds or Bounds(min=(-FARTHEST, -FARTHEST, 0), max=(FARTHEST,) * 3)
+    low, high = np.clip([fence.min, fence.max], -FARTHEST, FARTHEST).tolist()
+    return scenario.model_copy(update={"bounds": Bounds(min=low, max=high)})

@@ -107,9 +107,12 @@ class Fleet:
         """The last resort, if stepping cannot go on: the firmware lands each drone where it is."""
         for k, supervisor in enumerate(self.supervisors):
             if supervisor.phase in AIRBORNE:
-                duration = LAST_DESCENT + 2 * abs(supervisor.pilot.here[2])
-                self.backend.land(k, supervisor.floor - BELOW_FLOOR, duration)
+                self._hand_back(k, LAST_DESCENT + 2 * abs(supervisor.pilot.here[2]))
         return any(supervisor.phase in AIRBORNE for supervisor in self.supervisors)
+
+    def _hand_back(self, drone: int, duration: float) -> None:
+        floor = self.supervisors[drone].floor + self.watch.monitors[drone].shift[2]
+        self.backend.land(drone, floor - BELOW_FLOOR, duration)
 
     def sense(self, now: float) -> None:
         self.time = now
@@ -150,7 +153,7 @@ class Fleet:
                 place = plus(plus(sent.position, supervisor.trim), monitor.shift)
                 backend.stream(k, sent._replace(position=place))
             elif command == Order.LAND:
-                backend.land(k, supervisor.floor + monitor.shift[2] - BELOW_FLOOR, LAST_DESCENT)
+                self._hand_back(k, LAST_DESCENT)
             elif command == Order.ARM:
                 backend.arm(k)
             elif command == Order.STOP:

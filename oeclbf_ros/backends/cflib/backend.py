@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import cflib.crtp
 
 from oeclbf_ros.backends.cflib.link import LOG_PACKETS, Link
-from oeclbf_ros.backends.radio import RadioBudget, check_crazyflies
+from oeclbf_ros.backends.radio import RadioBudget, for_crazyflies
 from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.scenario.schema import Scenario
@@ -23,7 +23,7 @@ class CflibBackend(Backend):
 
     @classmethod
     def adapt(cls, scenario: Scenario, options: Options) -> Scenario:
-        check_crazyflies(scenario)
+        scenario = for_crazyflies(scenario)
         uris = [drone.uri for drone in scenario.drones]
         for k, uri in enumerate(uris):
             if not uri or uris.index(uri) != k:

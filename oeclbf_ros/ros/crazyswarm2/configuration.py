@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from oeclbf_ros.backends.radio import check_crazyflies
+from oeclbf_ros.backends.radio import for_crazyflies
 from oeclbf_ros.choices import Server
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.scenario.reading import load_yaml
@@ -72,7 +72,7 @@ def _is_true(word: str) -> bool:
 
 def fit(scenario: Scenario, options: Options) -> Scenario:
     """Check the scenario against the lab's file, and take the onboard controller from that."""
-    check_crazyflies(scenario)
+    scenario = for_crazyflies(scenario)
     simulated, path = options.server == Server.SIM, options.crazyflies
     if options.server and not (simulated or path):
         raise InputError("crazyflies: a real server needs your crazyflies.yaml; give its path")
