@@ -19,7 +19,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/has-ros: setup.py requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --use-pep517 --editable '.[ros]'
+	$(BIN)/python -m pip install --quiet --use-pep517 --editable '.[ros,view]'
 	touch $@
 
 .venv/has-test: .venv/has-ros

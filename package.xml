@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>oeclbf_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Safe flight for Crazyflie swarms in unknown space</description>
   <maintainer email="maintainers@oeclbf-ros.example">The oeclbf_ros maintainers</maintainer>
   <license>MIT</license>
@@ -23,6 +23,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

@@ -10,13 +10,24 @@ manifest = ElementTree.parse(Path(__file__).with_name("package.xml"))
 
 # A third party's build of Jazzy, for machines without ROS. Never mix it with an official install.
 ROS = ["ros-rclpy[fastrtps]==7.1.6"] + [
-    f"ros-{kind}-msgs==5.3.6" for kind in ("sensor", "nav", "geometry", "trajectory", "diagnostic")
+    f"ros-{kind}-msgs==5.3.6"
+    for kind in ("sensor", "nav", "geometry", "trajectory", "diagnostic", "visualization")
 ]
 ROS += ["ros-std-srvs==5.3.6"]
 CFLIB = ["cflib>=0.1.32"]  # GPL, and needs NumPy 2
 PAPER = ["osqp>=1.0", "scikit-learn>=1.4"]
 TRAIN = ["onnx>=1.16", "torch>=2.5"]
-TEST = [*CFLIB, *PAPER, *TRAIN, "hypothesis>=6.100", "pytest>=8", "types-PyYAML"]
+VIEW = ["viser>=1.1,<2", "websockets>=15"]
+TEST = [
+    *CFLIB,
+    *PAPER,
+    *TRAIN,
+    *VIEW,
+    "playwright>=1.40",
+    "hypothesis>=6.100",
+    "pytest>=8",
+    "types-PyYAML",
+]
 # The checkers are pinned so that a new rule cannot fail old code; PyTorch, to the model's version.
 TEST += ["mypy~=2.5.0", "ruff~=0.17.8", "torch==2.13.0; python_version >= '3.11'"]
 
@@ -36,7 +47,7 @@ setup(
     package_dir={f"{NAME}.config": "config", f"{NAME}.models": "models"},
     package_data={
         NAME: ["py.typed"],
-        f"{NAME}.config": ["*.yaml"],
+        f"{NAME}.config": ["*.yaml", "*.rviz"],
         f"{NAME}.models": ["*.onnx", "*.md"],
     },
     data_files=[
@@ -46,7 +57,14 @@ setup(
         shared("config"),
     ],
     install_requires=Path(__file__).with_name("requirements.txt").read_text().splitlines(),
-    extras_require={"ros": ROS, "cflib": CFLIB, "paper": PAPER, "train": TRAIN, "test": TEST},
+    extras_require={
+        "ros": ROS,
+        "cflib": CFLIB,
+        "paper": PAPER,
+        "train": TRAIN,
+        "view": VIEW,
+        "test": TEST,
+    },
     entry_points={"console_scripts": [f"oeclbf = {NAME}.cli.app:main"]},
     zip_safe=False,
 )

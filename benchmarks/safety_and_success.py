@@ -4,6 +4,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from markdown_table import heading, row
+
 from oeclbf_ros.choices import MethodName, Part
 from oeclbf_ros.results.statistics import aggregate
 from oeclbf_ros.scenario.generators import generate
@@ -31,15 +33,6 @@ def fly(scenarios, without=frozenset(), **changes):
         if not (summary["passed"] or without or changes):
             print(f"failed: {summary['name']}", file=sys.stderr)
     return aggregate(summaries)
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*cells):
-    row(*cells)
-    print("|---" * len(cells) + "|")
 
 
 def outcome(figures):

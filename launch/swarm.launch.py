@@ -1,4 +1,4 @@
-"""Fly a scenario: one node a drone, a supervisor and a recorder, as `oeclbf fly` starts them."""
+"""Fly a scenario: one node a drone, a supervisor, a recorder and a viewer, as `oeclbf fly` does."""
 
 import functools
 import sys
@@ -10,7 +10,7 @@ from launch_ros.actions import Node
 
 from oeclbf_ros.backends.registry import backends
 from oeclbf_ros.choices import MethodName, Server
-from oeclbf_ros.ros.graph import Process, Request, describe
+from oeclbf_ros.ros.graph import Process, Request, describe, describe_shadow
 from oeclbf_ros.ros.runner import GRACE
 from oeclbf_ros.scenario.reading import named_scenarios
 from oeclbf_ros.supervision.backend import Options
@@ -26,6 +26,9 @@ def generate_launch_description() -> LaunchDescription:
         "out": ("", "A new or empty folder; by default runs/NAME-DATE-TIME.", None),
         "keep_flying": ("false", "Go on after arriving or landing, for new orders.", SWITCH),
         "go": ("false", "Let real drones take off as soon as they are ready.", SWITCH),
+        "view": ("false", "Watch and direct the flight on a 3D page at 127.0.0.1.", SWITCH),
+        "share": ("", "K/N: be computer K of N. The first has the backend.", None),
+        "shadow": ("", "A bag of ours: follow it while it is played, and fly nothing.", None),
         "server": ("", "The Crazyswarm2 server to start; by default, join one.", _or_none(Server)),
         "crazyflies": ("", "Path of your crazyflies.yaml.", None),
         "motion_capture": ("", "Path of your motion_capture.yaml, to start tracking too.", None),
@@ -51,8 +54,13 @@ def _nodes(context: LaunchContext) -> list[object]:
         keep_flying=given["keep_flying"].lower() == "true",
         go=given["go"].lower() == "true",
         options=Options.of(*(given[key] for key in Options._fields)),
+        view=given["view"].lower() == "true",
+        share=given["share"],
     )
-    graph = describe(request)
+    if given["shadow"]:
+        graph = describe_shadow(Path(given["shadow"]), request.method, request.out, request.view)
+    else:
+        graph = describe(request)
     context.extend_globals({f"oeclbf{graph.namespace}": graph})  # keeps the namespace reserved
     nodes = [
         Node(

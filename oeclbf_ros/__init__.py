@@ -4,20 +4,24 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from oeclbf_ros.bags.reader import BagReader
+    from oeclbf_ros.bags.replay import Replay
     from oeclbf_ros.core.controller import Controller
-    from oeclbf_ros.core.interface import Mode, Observation, Report, Scan, Setpoint, Step
+    from oeclbf_ros.core.interface import Mode, Observation, Report, Scan, Setpoint, Step, Velocity
     from oeclbf_ros.core.safety.filter import SafetyFilter
     from oeclbf_ros.errors import InputError
-    from oeclbf_ros.scenario.reading import load_scenario
+    from oeclbf_ros.scenario.reading import load_scenario, parse_scenario
     from oeclbf_ros.settings import Settings
-    from oeclbf_ros.sim.flight import Simulation
+    from oeclbf_ros.sim.flight import Simulation, simulate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
+    "BagReader",
     "Controller",
     "InputError",
     "Mode",
     "Observation",
+    "Replay",
     "Report",
     "SafetyFilter",
     "Scan",
@@ -25,9 +29,16 @@ __all__ = [
     "Settings",
     "Simulation",
     "Step",
+    "Velocity",
     "load_scenario",
+    "parse_scenario",
+    "simulate",
 ]
 _HOMES = {
+    "BagReader": "bags.reader",
+    "Replay": "bags.replay",
+    "parse_scenario": "scenario.reading",
+    "simulate": "sim.flight",
     "Controller": "core.controller",
     "InputError": "errors",
     "SafetyFilter": "core.safety.filter",

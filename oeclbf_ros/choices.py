@@ -2,6 +2,8 @@
 
 import enum
 
+NETWORKED = "--networked"  # lets a simulated flight's process reach other computers
+
 
 class MethodName(str, enum.Enum):
     OECLBF = "oeclbf"

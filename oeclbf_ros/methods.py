@@ -2,14 +2,14 @@
 
 from oeclbf_ros.choices import MethodName, Part
 from oeclbf_ros.core.controller import Controller
-from oeclbf_ros.core.interface import Method
+from oeclbf_ros.core.perception.senses import Sensing
 from oeclbf_ros.errors import needs_extra
 from oeclbf_ros.settings import Settings
 
 
 def make_controller(
     settings: Settings, drone_id: int, without: frozenset[Part] = frozenset()
-) -> Method:
+) -> Sensing:
     """Raises InputError if its model or its libraries are missing."""
     if settings.method == MethodName.PAPER:
         with needs_extra("paper", "method: paper"):

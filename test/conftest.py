@@ -1,9 +1,15 @@
+import contextlib
+import io
 import os
+import sys
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
+from oeclbf_ros.cli.app import main
 from oeclbf_ros.methods import make_controller
 from oeclbf_ros.results.score import score
 from oeclbf_ros.scenario.reading import parse_scenario
@@ -32,6 +38,19 @@ def probe():
     yield node
     node.destroy_node()
     rclpy.shutdown()
+
+
+def oeclbf(*words):
+    """The command, in this process. Its output holds standard error too."""
+    output = io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["oeclbf", *map(str, words)]),
+        contextlib.redirect_stdout(output),
+        contextlib.redirect_stderr(output),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return SimpleNamespace(exit_code=ended.value.code or 0, output=output.getvalue())
 
 
 def scenario_of(flights, base=CRAZYFLIE, **keys):

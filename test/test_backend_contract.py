@@ -16,6 +16,7 @@ from lab import needs_cflib, needs_server, needs_simulator, serving, write_room
 from geometry_msgs.msg import PoseStamped
 from std_srvs.srv import Trigger
 
+from oeclbf_ros.bags import channels, messages
 from oeclbf_ros.results.score import score
 from oeclbf_ros.ros import topics
 
@@ -31,10 +32,13 @@ class Swarm:
             n: node.create_publisher(PoseStamped, f"{namespace}/{n}/goal_pose", 1) for n in names
         }
         for name in names:
-            for topic, store in ((topics.ODOM, self.odom), (topics.PHASE, self.phase)):
+            for topic, store in ((channels.ODOM, self.odom), (channels.PHASE, self.phase)):
                 keep = lambda message, store=store, name=name: store.update({name: message})  # noqa: E731
                 node.create_subscription(
-                    topic.kind, f"{namespace}/{name}/{topic.name}", keep, topic.qos
+                    topics.kind_of(topic),
+                    f"{namespace}/{name}/{topic.name}",
+                    keep,
+                    topics.qos_of(topic),
                 )
 
     def order(self, name):
@@ -49,7 +53,7 @@ class Swarm:
 
     @property
     def places(self):
-        return np.array([topics.xyz(self.odom[name].pose.pose.position) for name in self.names])
+        return np.array([messages.xyz(self.odom[name].pose.pose.position) for name in self.names])
 
     def reach(self, *phases):
         spin_until(
@@ -64,7 +68,7 @@ class Swarm:
     def wait(self, seconds):
         """On the flight's own clock."""
         spin_until(self.node, lambda: len(self.odom) == len(self.names))
-        now = lambda: topics.seconds(self.odom["cf1"].header.stamp)  # noqa: E731
+        now = lambda: messages.seconds(self.odom["cf1"].header.stamp)  # noqa: E731
         end = now() + seconds
         spin_until(self.node, lambda: now() >= end, SLOWEST)
 
@@ -99,15 +103,15 @@ def test_take_off_hold_cross_land_fly_again_stop_one_and_land_on_ctrl_c(
             subprocess.run([*OECLBF, "send", "takeoff"], check=True)
         swarm.reach("flying", "flying", "flying")
         swarm.wait(1.5)
-        yaw = topics.yaw_of(swarm.odom["cf1"].pose.pose.orientation)
+        yaw = messages.yaw_of(swarm.odom["cf1"].pose.pose.orientation)
         swarm.wait(0.5)
-        turned = topics.yaw_of(swarm.odom["cf1"].pose.pose.orientation) - yaw
+        turned = messages.yaw_of(swarm.odom["cf1"].pose.pose.orientation) - yaw
         assert math.remainder(turned, math.tau) == pytest.approx(1.0, abs=0.45)  # counter-clockwise
 
         swarm.order("cf1/hold")
         swarm.reach("holding", "flying", "flying")
         swarm.wait(1.5)
-        assert math.hypot(*topics.world_velocity(swarm.odom["cf1"])) < 0.1
+        assert math.hypot(*messages.world_velocity(swarm.odom["cf1"])) < 0.1
         swarm.order("cf1/takeoff")
         swarm.arrive(goals)
 

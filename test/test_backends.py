@@ -18,7 +18,6 @@ from oeclbf_ros import Setpoint, load_scenario
 from oeclbf_ros.backends.radio import RadioBudget, for_crazyflies
 from oeclbf_ros.backends.registry import load_backend
 from oeclbf_ros.core.vectors import ZERO
-from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.preflight import watching
 from oeclbf_ros.settings import Bounds, Lidar
 from oeclbf_ros.sim.crtp import Crtp
@@ -107,7 +106,7 @@ def test_a_drone_whose_radio_dies_is_named_and_the_others_finish_under_pid(tmp_p
     assert [drone["settled"] for drone in summary(tmp_path)["drones"]] == [False, True, True]
 
 
-@pytest.mark.parametrize("qos", [qos_profile_sensor_data, topics.RELIABLE])
+@pytest.mark.parametrize("qos", [qos_profile_sensor_data, 10])
 def test_scans_come_from_any_topic_whatever_its_reliability(probe, qos):
     class Wired(load_backend("sim")):
         simulated = classmethod(lambda *_: False)

@@ -7,7 +7,8 @@ import pytest
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
 
-from oeclbf_ros.results.bag import FILE, Bag
+from oeclbf_ros.bags.channels import PHASE
+from oeclbf_ros.bags.writer import FILE, Bag
 
 
 def text(words):
@@ -26,7 +27,7 @@ def contents(folder):
 @pytest.fixture
 def bag(tmp_path):
     bag = Bag(tmp_path / "bag", {"scenario": "{}"})
-    bag.channel = bag.add_topic("/phase", "std_msgs/msg/String", 5, 1, 1)
+    bag.channel = PHASE.under("")
     return bag
 
 

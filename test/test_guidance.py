@@ -98,7 +98,7 @@ def test_drones_change_places_in_a_dead_end(order):
 
 def test_a_sweeping_drone_leaves_the_floor_at_once():
     _, log = fly(scenario_of([((0, 0, 0), (0, 0, 1))], {"lidar": {"model": "multiranger"}}))
-    assert log.samples[50][0, 2] > 0.3
+    assert np.array(log.samples)[50, 0, 2] > 0.3
 
 
 def test_drones_one_above_the_other_change_heights():
@@ -111,7 +111,7 @@ def test_two_drones_with_one_goal_come_to_rest():
     scores, log = fly(scenario_of([((-2, 0), (0, 0)), ((2.5, 0), (0, 0))], duration=12))
     assert scores.safe.all()
     assert sorted(log.modes) == [Mode.ARRIVED, Mode.BLOCKED]
-    assert np.abs(log.samples[-1] - log.samples[-50]).max() < 0.02
+    assert np.abs(log.samples.last - np.array(log.samples)[-50]).max() < 0.02
 
 
 def test_a_goal_far_beyond_the_memory_is_reached():

@@ -19,11 +19,12 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.serialization import deserialize_message
 from rosbags.highlevel import AnyReader
 from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
 
-from oeclbf_ros.ros import topics
+from oeclbf_ros.bags import messages
 from oeclbf_ros.ros.graph import Request, describe
 from oeclbf_ros.supervision.backend import Estimate
 
@@ -92,7 +93,7 @@ def test_a_running_swarm_takes_goals_keeps_to_itself_and_ends_on_ctrl_c(tmp_path
         def there():
             goals.publish(goal)
             return seen and np.allclose(
-                topics.xyz(seen[-1].pose.pose.position), (2, -1, 1), atol=0.03
+                messages.xyz(seen[-1].pose.pose.position), (2, -1, 1), atol=0.03
             )
 
         spin_until(probe, there)
@@ -211,10 +212,13 @@ def test_ctrl_c_during_start_up_leaves_nothing(tmp_path, pair, delay):
 
 
 def test_a_node_that_cannot_start_ends_the_flight(tmp_path, pair):
-    (tmp_path / "mcap.py").write_text("raise ImportError('a broken install')")
-    with started(pair, tmp_path) as flight:
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\nif 'recorder_node' in sys.orig_argv: sys.modules['mcap'] = None"
+    )
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    with started(pair, tmp_path, PYTHONPATH=path) as flight:
         printed = flight.communicate(timeout=60)[0]
-    assert (flight.returncode, "a broken install" in printed, "arming" in printed) == (
+    assert (flight.returncode, "mcap" in printed, "arming" in printed) == (
         1,
         True,
         False,
@@ -255,11 +259,14 @@ def test_each_method_flies_in_the_graph_and_two_graphs_keep_apart(tmp_path, pair
 
 @pytest.mark.parametrize("seed", range(8))
 def test_odometry_carries_pose_and_body_frame_velocity(seed):
-    rotation, odom = Rotation.random(random_state=seed), Odometry()
-    topics.fill_odom(odom, Estimate(0.0, (1.0, 2.0, 3.0), rotation.as_matrix(), (1.0, -2.0, 0.5)))
-    assert topics.xyz(odom.twist.twist.linear) == pytest.approx(rotation.inv().apply([1, -2, 0.5]))
-    assert topics.world_velocity(odom) == pytest.approx((1, -2, 0.5))
-    assert topics.yaw_of(odom.pose.pose.orientation) == pytest.approx(rotation.as_euler("ZYX")[0])
+    rotation = Rotation.random(random_state=seed)
+    state = Estimate(0.0, (1.0, 2.0, 3.0), rotation.as_matrix(), (1.0, -2.0, 0.5))
+    odom = deserialize_message(messages.encode_odom("cf1", state), Odometry)
+    assert messages.xyz(odom.twist.twist.linear) == pytest.approx(
+        rotation.inv().apply([1, -2, 0.5])
+    )
+    assert messages.world_velocity(odom) == pytest.approx((1, -2, 0.5))
+    assert messages.yaw_of(odom.pose.pose.orientation) == pytest.approx(rotation.as_euler("ZYX")[0])
 
 
 def copy_of_the_project(folder):

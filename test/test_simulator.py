@@ -12,7 +12,7 @@ from oeclbf_ros.results.statistics import wilson
 from oeclbf_ros.scenario.generators import POINT, generate
 from oeclbf_ros.settings import Comms, Vehicle
 from oeclbf_ros.sim.lidar import Lidars
-from oeclbf_ros.sim.link import Link, Receiver
+from oeclbf_ros.sim.link import Link, Mailbox
 from oeclbf_ros.sim.vehicles import Vehicles
 
 ZERO = (0.0, 0.0, 0.0)
@@ -111,16 +111,17 @@ def test_the_link_has_range_delay_and_loss():
         Comms(range=2, delay=0.1, loss=0.3),
         np.array([[0, 0, 1], [-1.9, 0, 1], [2.1, 0, 1]]),
     )
-    link, receiver = Link(comms, 5, np.random.default_rng(0)), Receiver(comms, 0.1, (0,))
+    link, box = Link(comms, 5, np.random.default_rng(0)), Mailbox(comms, 0.1, 0, [0], 32, 2)
     heard, taken = [], []
     for step in range(3000):
         if arrived := link.receive(step):
             sent_at, senders, starts = arrived
             heard += [(step - sent_at, sender) for sender in senders[starts[0] : starts[1]]]
-        taken += [(step - sent_at, sender) for sent_at, sender in receiver.take(0.02 * step)]
+        rows = box.rows[box.collect(0, 0.02 * step, (0.0, 0.0, 1.0))]
+        taken += [(step - sent_at, sender) for sent_at, sender in rows]
         link.send(step, places, step)
         for sender in (1, 2):
-            receiver.offer(0.02 * step, abs(places[sender, 0]), (step, sender))
+            box.post(sender, 0.02 * step, places[sender], (step, sender))
     for messages in (heard, taken):
         assert set(messages) == {(5, 1)}
         assert len(messages) / 3000 == pytest.approx(0.7, abs=0.03)

@@ -77,7 +77,7 @@ def test_close_and_stacked_starts_take_off_and_land():
     assert flight.failures() == []
     assert flight.fleet.log.arrived == 3
     starts = [drone.start for drone in flight.scenario.drones]
-    assert np.abs(flight.fleet.log.samples[0] - starts).max() < 1e-3
+    assert np.abs(np.array(flight.fleet.log.samples)[0] - starts).max() < 1e-3
 
 
 def test_point_vehicles_fly_under_the_supervisor_too():

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -48,10 +49,10 @@ def for_crazyflies(scenario: Scenario) -> Scenario:
     if scenario.vehicle.model != "crazyflie":
         raise InputError("vehicle.model: this backend flies Crazyflies; set it to crazyflie")
     for k, drone in enumerate(scenario.drones):
-        if max(map(abs, (*drone.start, *drone.goal))) > FARTHEST:
+        if max(map(abs, chain(drone.start, drone.goal, *drone.waypoints))) > FARTHEST:
             raise InputError(
                 f"drones[{k}]: the radio's setpoints reach {FARTHEST:g} m from the origin; "
-                "move its start and goal inside that"
+                "move its start, waypoints and goal inside that"
             )
     fence = scenario.bounds or Bounds(min=(-FARTHEST, -FARTHEST, 0), max=(FARTHEST,) * 3)
     low, high = np.clip([fence.min, fence.max], -FARTHEST, FARTHEST).tolist()

@@ -75,4 +75,4 @@ class SimulatedBackend(Backend):
         columns = v.positions.tolist(), v.rotations, v.velocities.tolist(), v.body_rates.tolist()
         self._states = list(zip(*columns, strict=True))
         if self._steps % self.scenario.scan_steps == 0:
-            self._scans = self._lidars.scan(self.now(), v.positions, v.yaws)
+            self._scans = self._lidars.scan(self.now(), v.positions, v.yaws, self.began)

@@ -8,7 +8,7 @@ import numpy as np
 
 from oeclbf_ros.core.broadcast import GOAL, LEAD, MODE, TIME, VELOCITY
 from oeclbf_ros.core.envelope import derive
-from oeclbf_ros.core.interface import Mode, Observation, Report, Step, Triple
+from oeclbf_ros.core.interface import Mode, Observation, Report, Step, Triple, Velocity
 from oeclbf_ros.core.motion import as_vec, nearest_within_limits
 from oeclbf_ros.core.perception.scans import DX, DY, LENGTH, Rays
 from oeclbf_ros.core.perception.senses import Senses
@@ -21,7 +21,7 @@ STALL_TIME = 1.0  # s without progress, beyond the time to get going
 
 
 class Baseline(abc.ABC):
-    """A method that picks a velocity. With no answer, the drone brakes."""
+    """A method that picks a velocity. With no answer, or with no goal, the drone brakes."""
 
     def __init__(self, settings: Settings, drone_id: int) -> None:
         self.envelope = derive(settings)
@@ -43,7 +43,7 @@ class Baseline(abc.ABC):
             senses.halt or Mode.HOLD,
             SOLVED,
         )
-        if goal is not None and not senses.halt:
+        if not (goal is None or isinstance(goal, Velocity) or senses.halt):
             senses.own[GOAL : GOAL + 3] = place = as_vec(goal, "goal")
             chosen = self.choose(observation, place)
             if chosen is None:

@@ -1,5 +1,6 @@
 """The commands' arguments. Their work is imported late, so that `--help` is quick."""
 
+import math
 import re
 import sys
 import time
@@ -38,6 +39,11 @@ Crazyflies = Annotated[str, typer.Option(help="Your crazyflies.yaml.", metavar="
 MotionCapture = Annotated[
     str, typer.Option(help="Your motion_capture.yaml, to start tracking too.", metavar="PATH")
 ]
+KeepFlying = Annotated[
+    bool, typer.Option("--keep-flying", help="Go on after arriving or landing, for new orders.")
+]
+View = Annotated[bool, typer.Option("--view", help="Watch and direct it on a 3D page.")]
+BagArgument = Annotated[Path, typer.Argument(help="A bag, or the folder of a recorded flight.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="every core")]
 
 
@@ -56,9 +62,11 @@ def fly(
     out: Out = None,
     backend: BackendOption = "sim",
     method: Method = None,
-    keep_flying: Annotated[
-        bool, typer.Option("--keep-flying", help="Go on after arriving or landing, for new orders.")
-    ] = False,
+    keep_flying: KeepFlying = False,
+    view: View = False,
+    share: Annotated[
+        str, typer.Option(metavar="K/N", help="Be computer K of N. The first has the backend.")
+    ] = "",
     go: Annotated[
         bool, typer.Option("--go", help="Let real drones take off as soon as they are ready.")
     ] = False,
@@ -72,7 +80,7 @@ def fly(
     from oeclbf_ros.supervision.backend import Options
 
     options = Options.of(server.value if server else "", crazyflies, motion_capture)
-    request = Request(scenario, backend, method, out, keep_flying, go, options)
+    request = Request(scenario, backend, method, out, keep_flying, go, options, view, share)
     raise typer.Exit(not flights.fly(request))
 
 
@@ -103,11 +111,83 @@ def peer(scenario: ScenarioArgument) -> None:
 
 
 @app.command()
-def sim(scenario: ScenarioArgument, out: Out = None, method: Method = None) -> None:
+def sim(
+    scenario: ScenarioArgument,
+    out: Out = None,
+    method: Method = None,
+    record: Annotated[bool, typer.Option("--record", help="Write a bag too.")] = False,
+    view: View = False,
+    keep_flying: KeepFlying = False,
+) -> None:
     """Fly a scenario without ROS, as fast as it will go and repeatably."""
+    from oeclbf_ros.cli.sim import run_sim
+
+    raise typer.Exit(not run_sim(scenario, out, method, record, view, keep_flying))
+
+
+@app.command()
+def replay(
+    bag: BagArgument,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="Try another setting, such as vehicle.radius=0.15."
+        ),
+    ] = None,
+    drone: Annotated[
+        list[str] | None, typer.Option(help="Only this one; repeat it for more.")
+    ] = None,
+    start: Annotated[
+        float, typer.Option("--from", help="Seconds into the flight.", show_default=False)
+    ] = -math.inf,
+    end: Annotated[
+        float, typer.Option("--to", help="Seconds into the flight.", show_default=False)
+    ] = math.inf,
+    explain: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="List the rows that bound that step.")
+    ] = None,
+    view: Annotated[bool, typer.Option("--view", help="Scrub through it on the 3D page.")] = False,
+    csv: Annotated[
+        Path | None, typer.Option(help="A new file for both commands of each step.")
+    ] = None,
+    scans: Annotated[
+        str | None,
+        typer.Option(help="Another program's LaserScan topic.", show_default="/{name}/scan"),
+    ] = None,
+    poses: Annotated[
+        str | None,
+        typer.Option(help="Its poses' topic.", show_default="/{name}/pose, /{name}/odom or /tf"),
+    ] = None,
+) -> None:
+    """Run the controllers again on a bag, without ROS. Exit status 1 means that commands differ."""
+    from oeclbf_ros.cli.replay import Asked, run_replay
+
+    asked = Asked(bag, settings or [], drone or [], start, end, explain, view, csv, scans, poses)
+    raise typer.Exit(not run_replay(asked))
+
+
+@app.command()
+def shadow(bag: BagArgument, out: Out = None, method: Method = None, view: View = False) -> None:
+    """Run live nodes beside `ros2 bag play BAG`. They command nothing. Ctrl-C ends them."""
     from oeclbf_ros.cli import flights
 
-    raise typer.Exit(not flights.sim(scenario, out, method))
+    raise typer.Exit(not flights.shadow(bag, method, out, view))
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(help="A flight's folder.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A new file.", show_default="FOLDER/report.html")
+    ] = None,
+    animation: Annotated[
+        bool, typer.Option("--animation", help="Add a GIF of the flight.")
+    ] = False,
+) -> None:
+    """Write a flight's paths, clearance, speed, modes, step times and events as one HTML page."""
+    from oeclbf_ros.cli.report import run_report
+
+    run_report(folder, out, animation)
 
 
 @app.command()

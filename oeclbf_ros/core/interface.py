@@ -38,6 +38,14 @@ class Observation(NamedTuple):
     engaged: bool = True  # False while something else flies the drone, as in take-off
 
 
+class Velocity(NamedTuple):
+    """In place of a goal: fly at this, in the world frame, as nearly as is safe."""
+
+    x: float
+    y: float
+    z: float
+
+
 class Setpoint(NamedTuple):
     """A full-state command in the world frame, to be held for one control period."""
 
@@ -64,6 +72,7 @@ class Mode(enum.IntEnum):
     BLIND = 8  # braking: no usable scan
     CUT_OFF = 9  # braking: its neighbours all fell silent
     LISTEN = 10  # braking: just started, and some neighbours may not have been heard yet
+    EVADE = 11  # getting out of the way of something that moves
 
 
 class Report(NamedTuple):
@@ -86,4 +95,4 @@ class Method(Protocol):
     """One drone's controller, as the simulator and the ROS node call it."""
 
     def step(self, observation: Observation, goal: Triple | None) -> Step:
-        """Fly towards the goal, or hold if there is none."""
+        """Fly towards the goal, or at a `Velocity`; or hold if there is neither."""

@@ -184,9 +184,13 @@ class Reference:
         if not math.isfinite(observation.time + observation.yaw):
             raise ValueError("the observation's time and yaw must be finite")
         if not observation.engaged:
-            self.state[TIME] = -math.inf
+            self.restart()
         if not _synchronise(self.envelope, self.state, float(observation.time), position, velocity):
             self._yaw = observation.yaw
+
+    def restart(self) -> None:
+        """Begin again from the next measured state."""
+        self.state[TIME] = -math.inf
 
     def resume(self, setpoint: Setpoint) -> None:
         """Take over the reference that made a setpoint."""

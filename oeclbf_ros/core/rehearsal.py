@@ -20,8 +20,8 @@ def rehearse(kind: type, make: Callable[[Settings], Any]) -> None:
     _rehearsed.add(kind)  # first, because `make` comes back here
     settings = Settings()
     controller, messages = make(settings), NO_MESSAGES
-    ranges = np.r_[np.full(10, 0.5), np.full(170, math.inf)]
     for k in range(20):
+        ranges = np.r_[np.full(10, 0.9 - 0.02 * k), np.full(170, math.inf)]  # it comes nearer
         now = k * settings.vehicle.dt
         scan = Scan(now, 0.0, 0.0, 0.0, 1.0, math.tau / len(ranges), 0.01, 4.0, ranges)
         observation = Observation(now, (0, 0, 1), (0, 0, 0), 0.0, scan, messages, {1: scan})

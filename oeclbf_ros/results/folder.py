@@ -1,4 +1,4 @@
-"""A flight's folder: scenario.json, trajectory.csv, summary.json and flight.png."""
+"""A flight's folder: its scenario, trajectory, steps, summary and picture."""
 
 import json
 import math
@@ -12,7 +12,7 @@ from oeclbf_ros import __version__
 from oeclbf_ros.core.vectors import Array
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.results.log import FlightLog
-from oeclbf_ros.results.score import score
+from oeclbf_ros.results.score import score, stage_errors
 from oeclbf_ros.scenario.schema import Scenario
 
 SCENARIO, TRAJECTORY, SUMMARY, PICTURE = (
@@ -21,6 +21,7 @@ SCENARIO, TRAJECTORY, SUMMARY, PICTURE = (
     "summary.json",
     "flight.png",
 )
+STEPS = "steps.npz"
 Summary = dict[str, Any]
 
 
@@ -60,13 +61,16 @@ def finish_flight(folder: Path, log: FlightLog, **figures: Any) -> Summary:
 
     positions = np.array(log.samples)
     _write_trajectory(folder / TRAJECTORY, log.scenario, positions)
-    # Goals sent in flight replace the scenario's.
+    np.savez(folder / STEPS, modes=np.array(log.mode_samples), seconds=np.array(log.step_times))
+    # Goals sent in flight replace the scenario's, unless its mission was cut short.
+    pending, given_at = log.director.pending, log.given_at.copy()
+    given_at[list(pending)] = len(positions) - 1
     drones = [
-        drone.model_copy(update={"goal": tuple(goal)})
-        for drone, goal in zip(log.scenario.drones, log.goals.tolist(), strict=True)
+        drone if k in pending else drone.model_copy(update={"goal": tuple(log.goals[k].tolist())})
+        for k, drone in enumerate(log.scenario.drones)
     ]
     scenario = log.scenario.model_copy(update={"drones": drones})
-    scores = score(scenario, positions)
+    scores = score(scenario, positions, given_at)
     columns = {
         key: values.tolist() for key, values in scores._asdict().items() if key != "closest_sample"
     }
@@ -75,9 +79,11 @@ def finish_flight(folder: Path, log: FlightLog, **figures: Any) -> Summary:
         "version": __version__,
         "method": scenario.method.value,
         "finished": log.finished,
-        "passed": log.finished and bool(scores.settled.all()),
+        "passed": log.finished and not pending and bool(scores.settled.all()),
         "flight_time": round(log.time, 6),
         **figures,
+        "stages": stage_errors(scenario, log.director, positions),
+        "events": [[round(t, 3), drones[k].name, text] for t, k, text in log.events],
         "drones": [
             {
                 "name": drone.name,

@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 
 from oeclbf_ros.core.vectors import Array
 from oeclbf_ros.results.score import Score
-from oeclbf_ros.scenario.geometry import shapes, squashed
+from oeclbf_ros.scenario.geometry import moving, shapes, squashed
 from oeclbf_ros.scenario.schema import Scenario
 
 INK, OBSTACLE, ALARM, NOTE = "#20242c", "#c3c8d0", "#d62728", "#e8590c"
@@ -22,7 +22,7 @@ MOST_NAMES = 16
 def draw(path: Path, scenario: Scenario, positions: Array, scores: Score) -> None:
     figure = Figure(figsize=(7.6, 7.2), dpi=110)
     axes = figure.add_axes((0.08, 0.15, 0.79, 0.79))
-    _draw_world(axes, scenario)
+    draw_world(axes, scenario)
 
     count, dt = len(scenario.drones), scenario.vehicle.dt
     kept = np.unique(
@@ -74,9 +74,13 @@ def draw(path: Path, scenario: Scenario, positions: Array, scores: Score) -> Non
     figure.savefig(path, pil_kwargs={"compress_level": 3})
 
 
-def _draw_world(axes: Axes, scenario: Scenario) -> None:
+def draw_world(axes: Axes, scenario: Scenario) -> None:
     cores, radii = shapes(scenario)
-    outlines = [shapely.get_coordinates(shape) for shape in shapely.buffer(cores, radii, 12)]
+    for circle in moving(scenario):
+        axes.plot(*np.transpose([circle.circle, *(circle.path or ())]), color=OBSTACLE, ls=":")
+    outlines = [
+        shapely.get_coordinates(shape) for shape in shapely.buffer(cores, radii, quad_segs=12)
+    ]
     axes.add_collection(PolyCollection(outlines, facecolors=OBSTACLE, edgecolors="none"))
     if bounds := scenario.bounds:
         (x, y, _), (x1, y1, _) = bounds.min, bounds.max
@@ -99,7 +103,7 @@ def _draw_closest(axes: Axes, scenario: Scenario, positions: Array, scores: Scor
         )  # fmt: skip
         label = f"closest drones: {100 * gap:.1f} cm apart at {sample * scenario.vehicle.dt:.1f} s"
         axes.plot(*pair.T, color=NOTE, zorder=5, label=label)
-    if np.isfinite(gap := scores.obstacle_gap.min()):
+    if np.isfinite(gap := scores.obstacle_gap.min()) and not moving(scenario):
         cores, radii = shapes(scenario)
         track = shapely.linestrings(
             positions[[0, *range(len(positions))], scores.obstacle_gap.argmin(), :2]

@@ -7,34 +7,34 @@ from collections.abc import Callable
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from oeclbf_ros.bags.channels import DIAGNOSTICS
 from oeclbf_ros.core.interface import Mode, Report
 from oeclbf_ros.core.safety.qp import SOLVED
-from oeclbf_ros.ros.topics import stamp_of
+from oeclbf_ros.ros.topics import advertise, stamp_of
 from oeclbf_ros.supervision.fleet import Fleet
 from oeclbf_ros.supervision.supervisor import Phase
 
-TOPIC = "/diagnostics"
 TROUBLE = (Mode.BLOCKED, Mode.UNREACHABLE, Mode.BLIND, Mode.CUT_OFF)
 
 
 class Diagnostics:
-    def __init__(self, node: Node, awaited: Callable[[], list[str]]) -> None:
-        self._node, self._awaited = node, awaited
-        self._publisher = node.create_publisher(DiagnosticArray, TOPIC, 10)
+    def __init__(self, namespace: str, awaited: Callable[[], list[str]]) -> None:
+        self._namespace, self._awaited = namespace, awaited
         self._reports: list[Report] = []
         self._totals: Counter[str] = Counter()
-        node.create_timer(1.0, self._publish)
 
     def add(self, report: Report) -> None:
         self._reports.append(report)
-        del self._reports[:-1000]  # the timer stops with a paused clock
-        self._totals["steps"] += 1
-        self._totals["steps_with_svm"] += report.svm_barrier < float("inf")
-        self._totals["steps_with_attention"] += bool(report.attention)
-        self._totals["solver_failures"] += report.solver != SOLVED
 
-    def _publish(self) -> None:
-        namespace, reports, self._reports = self._node.get_namespace(), self._reports, []
+    def status(self) -> DiagnosticStatus:
+        """Of the steps since the last call."""
+        namespace, reports, self._reports = self._namespace, self._reports, []
+        self._totals.update(
+            steps=len(reports),
+            steps_with_svm=sum(report.svm_barrier < math.inf for report in reports),
+            steps_with_attention=sum(bool(report.attention) for report in reports),
+            solver_failures=sum(report.solver != SOLVED for report in reports),
+        )
         status = DiagnosticStatus(name=f"{namespace}: controller", hardware_id=namespace)
         if awaited := self._awaited():
             status.level, status.message = (
@@ -59,9 +59,7 @@ class Diagnostics:
                 **{key: str(count) for key, count in self._totals.items()},
             }
             status.values = [KeyValue(key=key, value=value) for key, value in values.items()]
-        message = DiagnosticArray(status=[status])
-        message.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(message)
+        return status
 
 
 class FleetDiagnostics:
@@ -69,7 +67,7 @@ class FleetDiagnostics:
 
     def __init__(self, node: Node, fleet: Fleet) -> None:
         self._namespace, self._fleet = node.get_namespace(), fleet
-        self._publisher = node.create_publisher(DiagnosticArray, TOPIC, 10)
+        self._publisher = advertise(node, DIAGNOSTICS)
         self._sent: tuple[float, object] = (-math.inf, None)
 
     def update(self) -> None:

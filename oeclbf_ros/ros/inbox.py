@@ -1,32 +1,36 @@
-"""Gathering what a drone hears between two steps: its own scans, and its neighbours' topics."""
+"""Gathering what drones hear between two steps: their own scans, and their neighbours' topics."""
 
+import functools
 import math
 from collections import deque
+from collections.abc import Collection, Sequence
 
 from rclpy.node import Node
-from sensor_msgs.msg import LaserScan
+from rclpy.subscription import Subscription
 
-from oeclbf_ros.core.broadcast import BODY, SCAN_POSE, SCAN_TIME, TIME
+from oeclbf_ros.bags import channels, messages
+from oeclbf_ros.core.broadcast import BODY, SCAN_POSE, SCAN_TIME, SIZE, TIME
 from oeclbf_ros.core.interface import Scan
 from oeclbf_ros.core.vectors import Array, Vec
 from oeclbf_ros.ros import topics
 from oeclbf_ros.settings import Comms, Settings
-from oeclbf_ros.sim.link import Receiver
+from oeclbf_ros.sim.link import Mailbox
+from oeclbf_ros.supervision.backend import Ranges
 
 POSE_HISTORY = 64  # odometry samples
+BACKLOG = 12  # steps' worth of messages that may wait beyond the link's delay
 
 
 class OwnScans:
     """Places each scan where the drone was when it was taken."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self) -> None:
         self._poses: deque[tuple[float, float, float, float]] = deque(maxlen=POSE_HISTORY)
-        self._latest: LaserScan | None = None
+        self._latest: Ranges | None = None
         self.heard = False
-        node.create_subscription(LaserScan, topics.SCAN.name, self._on_scan, topics.SCAN.qos)
 
-    def _on_scan(self, message: LaserScan) -> None:
-        self._latest, self.heard = message, True
+    def offer(self, scan: Ranges) -> None:
+        self._latest, self.heard = scan, True
 
     def add_pose(self, time: float, position: Vec, yaw: float) -> None:
         if self._poses and time <= self._poses[-1][0]:
@@ -35,55 +39,97 @@ class OwnScans:
 
     def take(self) -> Scan | None:
         """The new scan, once there is odometry from both before and after it."""
-        message = self._latest
-        if message is None or (time := topics.seconds(message.header.stamp)) > self._poses[-1][0]:
+        scan, after = self._latest, self._poses[-1]
+        if scan is None or scan.time > after[0]:
             return None
-        self._latest, after = None, self._poses[-1]
+        self._latest = None
         for before in reversed(self._poses):
-            if before[0] <= time:
-                share = (time - before[0]) / (after[0] - before[0] or 1.0)
+            if before[0] <= scan.time:
+                share = (scan.time - before[0]) / (after[0] - before[0] or 1.0)
                 x, y = (before[k] + share * (after[k] - before[k]) for k in (1, 2))
                 yaw = before[3] + share * math.remainder(after[3] - before[3], math.tau)
-                return topics.to_scan(message, x, y, yaw)
+                return messages.placed(scan, x, y, yaw)
             after = before
         return None
 
 
-class Neighbour:
-    """One other drone's `state` and `scan`. With a seed, the scenario's link is imposed on both."""
+class Hearing:
+    """One subscription to each neighbour's `state` and `scan`, for all the drones of a process.
+
+    With a seed, the scenario's link is imposed on what each of them takes.
+    """
 
     def __init__(
-        self, node: Node, namespace: str, settings: Settings, seed: tuple[int, ...] | None
+        self,
+        node: Node,
+        namespaces: Sequence[str],
+        own: Sequence[int],
+        settings: Settings,
+        seed: int,
     ) -> None:
-        self.heard = False
-        self.listener: Vec = (0.0, 0.0, 0.0)  # where the drone that hears it is
-        comms = settings.comms if seed else Comms(range=10_000)
-        delay = settings.delay_steps * settings.vehicle.dt if seed else 0.0
-        self._states: Receiver[Array] = Receiver(comms, delay, (*(seed or ()), 0))
-        self._scans: Receiver[LaserScan] = Receiver(comms, delay, (*(seed or ()), 1))
-        self._distance = math.inf
-        self._state: Array | None = None
-        self._scan: LaserScan | None = None
-        for topic, callback in ((topics.STATE, self._on_state), (topics.SCAN, self._on_scan)):
-            name = f"{namespace}/{topic.name}"
-            node.create_subscription(topic.kind, name, callback, topic.qos, raw=True)
+        self._node, self._namespaces = node, namespaces
+        self.own_scans = {k: OwnScans() for k in own}
+        self.heard: set[int] = set()  # since they were last subscribed to
+        self._wanted: dict[int, Collection[int]] = {}
+        self._subscriptions: dict[int, list[Subscription]] = {}
+        comms = settings.comms if seed >= 0 else Comms(range=10_000)
+        delay = settings.delay_steps * settings.vehicle.dt if seed >= 0 else 0.0
+        size = len(namespaces) * (settings.delay_steps + BACKLOG)
+        self._states = Mailbox(comms, delay, 2 * seed, own, size, SIZE)
+        self._scans = Mailbox(comms, delay, 2 * seed + 1, own, size, 1)
+        self._placed: dict[int, Scan] = {}  # by slot
+        self._unplaced: dict[int, Ranges] = {}  # by sender
+        self._last: dict[int, Array] = {}
+        self.listen(own[0], ())
 
-    def _on_state(self, raw: bytes) -> None:
-        if (state := topics.decode_state(raw)) is not None:
-            self.heard = True
-            self._distance = math.dist(state[BODY : BODY + 3], self.listener)
-            self._states.offer(state[TIME], self._distance, state)
+    def listen(self, drone: int, neighbours: Collection[int]) -> None:
+        """Follow these neighbours for that drone, and let go of any that no drone needs."""
+        self._wanted[drone] = neighbours
+        wanted = set(self.own_scans).union(*self._wanted.values())
+        for sender in self._subscriptions.keys() - wanted:
+            self.heard.discard(sender)
+            for subscription in self._subscriptions.pop(sender):
+                self._node.destroy_subscription(subscription)
+        for sender in wanted - self._subscriptions.keys():
+            self._subscriptions[sender] = [
+                topics.subscribe(
+                    self._node,
+                    channel.under(self._namespaces[sender]),
+                    functools.partial(callback, sender),
+                )
+                for channel, callback in (
+                    (channels.STATE, self._on_state),
+                    (channels.SCAN, self._on_scan),
+                )
+            ]
 
-    def _on_scan(self, raw: bytes) -> None:
-        scan = topics.decode_scan(raw)
-        self._scans.offer(topics.seconds(scan.header.stamp), self._distance, scan)
+    def _on_state(self, sender: int, raw: bytes) -> None:
+        if (state := messages.decode_state(raw)) is not None:
+            self.heard.add(sender)
+            self._last[sender] = state
+            self._states.post(sender, state[TIME], state[BODY : BODY + 3], state)
+            if sender in self._unplaced:
+                self._place(sender)
 
-    def take(self, now: float) -> tuple[list[Array], Scan | None]:
-        """Its new messages; and its new scan, once a message has said where that was taken."""
-        states, scans = self._states.take(now), self._scans.take(now)
-        state = self._state = states[-1] if states else self._state
-        scan = self._scan = scans[-1] if scans else self._scan
-        if scan is None or state is None or state[SCAN_TIME] != topics.seconds(scan.header.stamp):
-            return states, None
-        self._scan = None
-        return states, topics.to_scan(scan, *state[SCAN_POSE : SCAN_POSE + 3].tolist())
+    def _on_scan(self, sender: int, raw: bytes) -> None:
+        self._unplaced[sender] = scan = messages.to_ranges(messages.decode(raw, channels.SCAN.kind))
+        if sender in self.own_scans:
+            self.own_scans[sender].offer(scan)
+        if sender in self._last:
+            self._place(sender)
+
+    def _place(self, sender: int) -> None:
+        """A scan can be shared once a message has said where it was taken."""
+        state = self._last[sender]
+        if abs(state[SCAN_TIME] - self._unplaced[sender].time) < 1e-6:
+            pose = state[SCAN_POSE : SCAN_POSE + 3].tolist()
+            scan = messages.placed(self._unplaced.pop(sender), *pose)
+            self._placed[self._scans.post(sender, scan.time, state[BODY : BODY + 3], sender)] = scan
+
+    def take(self, drone: int, now: float, position: Vec) -> tuple[Array, dict[int, Scan]]:
+        heard = self._states.rows[self._states.collect(drone, now, position)]
+        slots = self._scans.collect(drone, now, position)
+        senders = self._scans.rows[slots, 0].tolist()
+        return heard, {
+            int(k): self._placed[slot] for k, slot in zip(senders, slots.tolist(), strict=True)
+        }

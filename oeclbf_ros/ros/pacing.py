@@ -10,6 +10,7 @@ from oeclbf_ros.ros.process import Spinner
 from oeclbf_ros.supervision.backend import Backend
 
 PATIENCE = 0.5  # s of wall time that a simulator in lockstep waits for a setpoint
+NETWORK_PATIENCE = 0.06  # s, where it may have been lost on its way
 CATCH_UP = 0.2  # s of lost time that it makes good afterwards
 DEADLINE = 0.7  # share of a period that any other backend waits
 DEAD_CLOCK = 10.0  # s of wall time
@@ -19,7 +20,8 @@ class Pacer:
     """The built-in simulator runs at real time, but slows down for controllers that cannot keep
     up, so load changes how long a flight takes and not how it goes. Other clocks do not wait."""
 
-    def __init__(self, backend: Backend, spinner: Spinner) -> None:
+    def __init__(self, backend: Backend, spinner: Spinner, networked: bool) -> None:
+        self._patience = NETWORK_PATIENCE if networked else PATIENCE
         self._backend, self._spinner, self._dt = backend, spinner, backend.scenario.vehicle.dt
         self._due, self._step = time.monotonic(), 0
 
@@ -41,7 +43,7 @@ class Pacer:
         return self._step * dt
 
     def await_setpoints(self, ports: Sequence[Port]) -> None:
-        backend, give_up = self._backend, time.monotonic() + PATIENCE
+        backend, give_up = self._backend, time.monotonic() + self._patience
         deadline = backend.now() + DEADLINE * self._dt
         while late := [port for port in ports if port.late]:
             left = min(

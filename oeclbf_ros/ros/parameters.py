@@ -7,7 +7,7 @@ from rclpy.node import Node
 
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.ros.process import declare
-from oeclbf_ros.scenario.reading import explain
+from oeclbf_ros.scenario.files import explain
 from oeclbf_ros.settings import SECTIONS, Section, Settings
 
 

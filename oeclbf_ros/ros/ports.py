@@ -1,16 +1,19 @@
 """The supervisor's end of each drone's topics."""
 
-from nav_msgs.msg import Odometry
-from rclpy.node import Node
-from sensor_msgs.msg import LaserScan
-from std_msgs.msg import String
-from trajectory_msgs.msg import MultiDOFJointTrajectory
+import time
+from collections import deque
 
+from rclpy.node import Node
+
+from oeclbf_ros.bags import channels, messages
 from oeclbf_ros.core.broadcast import GOAL, MODE
 from oeclbf_ros.core.interface import Mode, Setpoint
+from oeclbf_ros.core.vectors import Vec
 from oeclbf_ros.ros import topics
 from oeclbf_ros.supervision.fleet import Fleet
 from oeclbf_ros.supervision.supervisor import Phase
+
+SEEKING = (Mode.SEEK, Mode.EXPLORE, Mode.ARRIVED, Mode.UNREACHABLE)
 
 
 class Port:
@@ -19,36 +22,47 @@ class Port:
         self.name = name = scenario.drones[index].name
         self._fleet, self._index = fleet, index
         self._monitor, self._supervisor = fleet.watch.monitors[index], fleet.supervisors[index]
+        self._scan_period = scenario.scan_steps * scenario.vehicle.dt
         self.setpoint: Setpoint | None = None
         self.responsive = False  # whether its controller is worth waiting for
         self._phase: Phase | None = None
-        self._odom, self._scan = Odometry(child_frame_id=name), LaserScan()
-        self._odom.header.frame_id, self._scan.header.frame_id = topics.WORLD, f"{name}/level"
-        self._scan.scan_time = scenario.scan_steps * scenario.vehicle.dt
-        self._state = topics.empty_state()
+        self._asked_at = 0.0
+        self._sent: deque[Vec] = deque([scenario.drones[index].goal], maxlen=64)  # by the mission
+        self._goal: Vec | None = None  # its controller's
         self._odom_out, self._scan_out, self._state_out, self.phase_out = (
-            node.create_publisher(topic.kind, f"{name}/{topic.name}", topic.qos)
-            for topic in (topics.ODOM, topics.SCAN, topics.STATE, topics.PHASE)
+            topics.advertise(node, channel.under(name))
+            for channel in (channels.ODOM, channels.SCAN, channels.STATE, channels.PHASE)
         )
-        for topic, callback in (
-            (topics.SETPOINT, self._on_setpoint),
-            (topics.STATE, self._on_state),
-        ):
-            raw = topic is topics.STATE
-            node.create_subscription(
-                topic.kind, f"{name}/{topic.name}", callback, topic.qos, raw=raw
-            )
+        self._mission_out, self.goal_out, self.neighbours_out = (
+            topics.advertise(node, channel.under(name))
+            for channel in (channels.MISSION_GOAL, channels.GOAL, channels.NEIGHBOURS)
+        )
+        # Best effort: across a lossy network, a repeat of an old setpoint would hold up new ones.
+        setpoints = channels.SETPOINT._replace(reliable=False)
+        topics.subscribe(node, setpoints.under(name), self._on_setpoint)
+        topics.subscribe(node, channels.STATE.under(name), self._on_state)
 
-    def _on_setpoint(self, message: MultiDOFJointTrajectory) -> None:
-        self.setpoint, self.responsive = topics.to_setpoint(message), True
+    def _on_setpoint(self, raw: bytes) -> None:
+        self.setpoint, self.responsive = messages.decode_setpoint(raw), True
+        self._fleet.log.seconds[self._index] = time.monotonic() - self._asked_at
 
     def _on_state(self, raw: bytes) -> None:
-        flying = self._supervisor.phase == Phase.FLYING
-        if flying and (state := topics.decode_state(raw)) is not None:
-            log, mode = self._fleet.log, Mode(int(state[MODE]))
-            log.modes[self._index] = mode
-            if mode in (Mode.SEEK, Mode.EXPLORE, Mode.ARRIVED, Mode.UNREACHABLE):
-                log.goals[self._index] = state[GOAL : GOAL + 3]
+        if self._supervisor.phase != Phase.FLYING or (state := messages.decode_state(raw)) is None:
+            return
+        log, drone = self._fleet.log, self._index
+        log.modes[drone] = mode = Mode(int(state[MODE]))
+        x, y, z = state[GOAL : GOAL + 3].tolist()
+        if mode == Mode.FILTER:
+            log.director.release(drone)
+            log.steered.add(drone)
+            self._goal = None
+            self._sent.clear()
+        elif mode in SEEKING and (x, y, z) != self._goal:
+            self._goal = x, y, z
+            if self._goal not in self._sent:  # a user has taken it over
+                log.director.release(drone)
+                log.set_goal(drone, self._goal)
+                self._sent.clear()
 
     @property
     def late(self) -> bool:
@@ -57,22 +71,23 @@ class Port:
 
     def publish_senses(self) -> None:
         """The odometry comes last, because it makes the controller step."""
+        if goal := self._fleet.orders.get(self._index):
+            self._sent.append(goal)
+            self._mission_out.publish(messages.encode_goal(self._fleet.time, goal))
         self.publish_phase()
         state, scan = self._monitor.state, self._monitor.scan
         if scan:
-            topics.fill_scan(self._scan, scan)
-            self._scan_out.publish(self._scan)
+            self._scan_out.publish(messages.encode_scan(self.name, scan, self._scan_period))
         if state and self._monitor.fresh:
-            topics.fill_odom(self._odom, state)
-            self._odom_out.publish(self._odom)
+            self._asked_at = time.monotonic()
+            self._odom_out.publish(messages.encode_odom(self.name, state))
 
     def publish_phase(self) -> None:
         if (phase := self._supervisor.phase) != self._phase:
             self._phase = phase
-            self.phase_out.publish(String(data=phase.value))
+            self.phase_out.publish(messages.encode_text(phase.value))
 
     def publish_state(self) -> None:
         """In the controller's place, whenever that does not fly the drone."""
         if (message := self._supervisor.message) is not None:
-            topics.fill_state(self._state, message)
-            self._state_out.publish(self._state)
+            self._state_out.publish(messages.encode_state(message))

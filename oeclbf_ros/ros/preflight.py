@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rclpy.node import Node
-from sensor_msgs.msg import LaserScan
 
+from oeclbf_ros.bags import channels, messages
 from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.process import ros_process
 from oeclbf_ros.scenario.schema import Scenario
@@ -25,14 +25,16 @@ def watching(
     try:
         watch = Watch(backend)
 
-        def on_scan(drone: int, message: LaserScan) -> None:
-            watch.outside_scans[drone] = topics.to_ranges(message)
+        def on_scan(drone: int, raw: bytes) -> None:
+            watch.outside_scans[drone] = messages.to_ranges(
+                messages.decode(raw, channels.SCAN.kind)
+            )
 
         if scenario.lidar.topic and not kind.simulated(options):
             for k, drone in enumerate(scenario.drones):
                 name = scenario.lidar.topic.replace("{name}", drone.name)
-                node.create_subscription(
-                    LaserScan, name, functools.partial(on_scan, k), topics.SCAN.qos
+                topics.subscribe(
+                    node, channels.SCAN._replace(name=name), functools.partial(on_scan, k)
                 )
         yield watch
     finally:

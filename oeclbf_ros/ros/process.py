@@ -17,6 +17,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
+from oeclbf_ros.choices import NETWORKED
 from oeclbf_ros.errors import FlightError, InputError
 
 try:  # a fifth of the default executor's cost a message; Humble lacks it
@@ -33,6 +34,7 @@ class Spinner:
         self.namespaces = namespaces
         self.nodes: list[Node] = []
         self.executor, self.spun = Executor(), False
+        self.after_each: Callable[[], None] = lambda: None  # called after each spin
         self._parent, self._interrupted = os.getppid(), False
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._interrupt)
@@ -51,6 +53,7 @@ class Spinner:
 
     def spin_once(self, timeout: float) -> None:
         self.executor.spin_once(timeout_sec=timeout)
+        self.after_each()
 
     def drain(self) -> None:
         """Handle what has come in, without waiting."""
@@ -62,12 +65,14 @@ class Spinner:
             self.spin_once(0.02)
         return condition()
 
-    def spin(self) -> None:
+    def spin(self, until: Callable[[], bool] = lambda: False, lingers: bool = True) -> None:
         """Until told to end, and then while the supervisor's clock runs: it lands first."""
         self.spun, clock = True, self.nodes[0].get_clock()
-        while self.running:
+        while self.running and not until():
             self.spin_once(0.1)
-        while self.spin_until(functools.partial(_has_moved, clock, clock.now()), LINGER):
+        while lingers and self.spin_until(
+            functools.partial(_has_moved, clock, clock.now()), LINGER
+        ):
             pass
 
 
@@ -78,8 +83,9 @@ def _has_moved(clock: Any, since: Any) -> bool:
 @contextmanager
 def ros_process(namespaces: list[str] | None = None) -> Iterator[Spinner]:
     """By default, the command line names the namespaces of the nodes to make."""
-    namespaces = namespaces or remove_ros_args(sys.argv)[1:]
-    if any(re.match(r"/sim\d*(/|$)", namespace) for namespace in namespaces):
+    words = namespaces or remove_ros_args(sys.argv)[1:]
+    namespaces = [word for word in words if word != NETWORKED]
+    if any(map(is_simulated, namespaces)) and NETWORKED not in words:
         stay_on_localhost()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     spinner = Spinner(namespaces)
@@ -96,6 +102,10 @@ def ros_process(namespaces: list[str] | None = None) -> Iterator[Spinner]:
         for node in spinner.nodes:
             node.destroy_node()
         rclpy.shutdown()
+
+
+def is_simulated(namespace: str) -> bool:
+    return re.match(r"/sim\d*(/|$)", namespace) is not None
 
 
 def stay_on_localhost() -> None:

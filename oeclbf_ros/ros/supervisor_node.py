@@ -3,19 +3,21 @@ setpoints, and it lives in a process of its own so that it outlasts any of their
 
 import contextlib
 import math
+import sys
 import time
 from pathlib import Path
 
 from rclpy.node import Node
-from rosgraph_msgs.msg import Clock
 
 from oeclbf_ros.backends.registry import load_backend
-from oeclbf_ros.choices import Command
+from oeclbf_ros.bags import channels, messages
+from oeclbf_ros.choices import NETWORKED, Command
 from oeclbf_ros.errors import FlightError
 from oeclbf_ros.results.folder import finish_flight
 from oeclbf_ros.results.tables import print_flight
 from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.diagnostics import FleetDiagnostics
+from oeclbf_ros.ros.dispatch import Dispatch
 from oeclbf_ros.ros.pacing import Pacer
 from oeclbf_ros.ros.ports import Port
 from oeclbf_ros.ros.preflight import watching
@@ -36,7 +38,8 @@ class Flight:
     def __init__(self, node: Node, spinner: Spinner, fleet: Fleet, go: bool) -> None:
         self._node, self._spinner, self._fleet, self._go = node, spinner, fleet, go
         self._ports = [Port(node, fleet, k) for k in range(len(fleet.supervisors))]
-        self._clock_out = node.create_publisher(Clock, "clock", topics.RELIABLE)
+        self._clock_out = topics.advertise(node, channels.CLOCK)
+        self._dispatch = Dispatch(node, fleet, self._ports)
         self._diagnostics = FleetDiagnostics(node, fleet)
         offer_services(node, fleet)
         self._started, self._ready = time.monotonic(), False
@@ -45,12 +48,12 @@ class Flight:
         self._report_at = -math.inf
         self.wall_time = 0.0
 
-    def run(self) -> None:
-        fleet, ports, pacer = self._fleet, self._ports, Pacer(self._fleet.backend, self._spinner)
+    def run(self, pacer: Pacer) -> None:
+        fleet, ports = self._fleet, self._ports
         while not fleet.done:
             began, samples = time.monotonic(), len(fleet.log.samples)
             fleet.sense(pacer.next_step())
-            self._clock_out.publish(Clock(clock=topics.stamp_of(fleet.time)))
+            self._clock_out.publish(messages.encode_clock(fleet.time))
             for port in ports:
                 port.publish_senses()
             pacer.await_setpoints(ports)
@@ -58,6 +61,7 @@ class Flight:
             for port in ports:
                 port.publish_state()
                 port.publish_phase()
+            self._dispatch.update()
             self._diagnostics.update()
             if not self._spinner.running:
                 fleet.end()
@@ -73,7 +77,7 @@ class Flight:
             return
         problems = [line for k in range(len(self._ports)) for line in fleet.problems(k)]
         drones = [line for line in problems if str(Fault.CONTROLLER_SILENT) not in line]
-        if any(port.phase_out.get_subscription_count() < 2 for port in self._ports):
+        if not self._dispatch.recorded():
             problems.append("the recorder has not started")
         if (drones and waited > DRONES_LIMIT) or (problems and waited > NODES_LIMIT):
             raise FlightError("no take-off:\n" + "\n".join(drones or problems))
@@ -126,7 +130,7 @@ def main() -> None:
             fleet = Fleet(watch, keep_flying)
             flight = Flight(node, spinner, fleet, go or kind.simulated(options))
             try:
-                flight.run()
+                flight.run(Pacer(watch.backend, spinner, NETWORKED in sys.argv))
             finally:
                 if fleet.abandon():
                     spinner.spin_until(lambda: False, 5.0)

@@ -230,6 +230,65 @@ def mixed(rng: Generator) -> World:
     return _world(base, shapes, np.c_[starts, heights[0]], np.c_[goals, heights[1]])
 
 
+def task(rng: Generator, kind: str, drones: int) -> World:
+    """The tasks of Batra et al. (CoRL 2021): 16 s in a 10 m cube, with a change every 4 to 6 s."""
+
+    def place() -> list[float]:
+        return (rng.uniform(-1, 1, 3) * (2, 2, 1) + (0, 0, 5)).tolist()
+
+    def formation(at: list[float]) -> World:
+        shape = rng.choice(["circle", "sphere", "grid", "cube"])
+        return {"task": "formation", "shape": shape, "at": at, "spacing": rng.uniform(0.25, 0.8)}
+
+    centre = [0.0, 0.0, 5.0]
+    stages = {
+        "static-goal": lambda k: {"task": "shared_goal", "at": centre},
+        "moving-goal": lambda k: {"task": "shared_goal", "at": place()},
+        "swap-goals": lambda k: {"task": "swap"} if k else formation(centre),
+        "formations": lambda k: formation(
+            np.add(centre, np.subtract(place(), centre) / 4).tolist()
+        ),
+    }
+    mission = [{**stages[kind](k), "duration": round(rng.uniform(4, 6), 1)} for k in range(3)]
+    box = np.array([[-3, -3], [3, 3]])
+    starts = np.c_[
+        _scatter(rng, shapely.box(*box.ravel()), drones, 0.7, box), rng.uniform(4, 6, drones)
+    ]
+    base = {
+        **CRAZYFLIE,
+        "comms": {"range": 5.0},
+        "bounds": {"min": [-5, -5, 0], "max": [5, 5, 10]},
+        "mission": mission,
+    }
+    return _world(base, [], starts, starts)
+
+
+def people(rng: Generator, speed: float = 1.0, count: int = 1) -> World:
+    """People walk across a room, through the drones' ways and their goals."""
+    shapes = _trees(rng, 3, (1.5, 3.0))
+    box = np.array([[-3.0, -3.0], [3.0, 3.0]])
+    starts, goals = (_scatter(rng, _open_space(shapes, 0.8, 0.7, box), 4, 1.2, box) for _ in "ab")
+    world = _world({**_SLOW_CRAZYFLIE, **_fence(5), "duration": 60}, shapes, starts, goals)
+    solid = shapely.union_all(shapes)
+    walkers: list[World] = []
+    while len(walkers) < count:
+        k, angle = rng.integers(4), rng.uniform(0, math.tau)
+        share, direction = (
+            min(1.0, rng.uniform(0.3, 1.5)),
+            np.array([math.cos(angle), math.sin(angle)]),
+        )
+        meeting = starts[k] + share * (goals[k] - starts[k])
+        due = 0.5 + math.dist(starts[k], meeting) + (share == 1) * rng.uniform(0, 3)
+        start, end = meeting - speed * due * direction, meeting + 8 * direction
+        clear = np.linalg.norm(starts - start, axis=1).min() > 0.6 + speed
+        if clear and solid.distance(shapely.LineString([start, end])) > 0.25:
+            walkers.append(
+                {"circle": start.tolist(), "radius": 0.25, "path": [end.tolist()], "speed": speed}
+            )
+    return {**world, "obstacles": world["obstacles"] + walkers}
+
+
+TASKS = ("static-goal", "moving-goal", "swap-goals", "formations")
 _SLOW_CRAZYFLIE = {**CRAZYFLIE, "duration": 120, "vehicle": {"max_speed": 1.0, "max_accel": 3.0}}
 # Each suite's generator, and its usual number of flights
 SUITES: dict[str, tuple[Callable[[Generator], World], int]] = {
@@ -248,6 +307,12 @@ SUITES: dict[str, tuple[Callable[[Generator], World], int]] = {
     "crazyflie-traps": (functools.partial(traps, base=_SLOW_CRAZYFLIE, size=2.5), 12),
     "crazyflie-bottlenecks": (functools.partial(bottlenecks, base=_SLOW_CRAZYFLIE, size=3.0), 12),
     "mixed": (mixed, 12),
+    "people": (people, 20),
+    **{
+        f"{kind}-{drones}": (functools.partial(task, kind=kind, drones=drones), 20)
+        for kind in TASKS
+        for drones in (8, 32)
+    },
 }
 
 

@@ -2,10 +2,29 @@
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from oeclbf_ros.scenario.schema import Circle, Scenario
 from oeclbf_ros.settings import DOWNWASH
+
+
+def moving(scenario: Scenario) -> list[Circle]:
+    return [o for o in scenario.obstacles if isinstance(o, Circle) and o.path]
+
+
+def standing(scenario: Scenario) -> Scenario:
+    """Without the obstacles that move."""
+    still = [o for o in scenario.obstacles if not (isinstance(o, Circle) and o.path)]
+    return scenario.model_copy(update={"obstacles": still})
+
+
+def centres(circle: Circle, times: ArrayLike) -> NDArray[np.float64]:
+    """Where a moving circle is. Before t = 0 it waits at its centre."""
+    corners = np.array([circle.circle, *(circle.path or ())])
+    along = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
+    length = along[-1] or 1.0
+    gone = length - abs(np.maximum(times, 0) * (circle.speed or 0) % (2 * length) - length)
+    return np.stack([np.interp(gone, along, axis) for axis in corners.T], axis=-1)
 
 
 def shapes(scenario: Scenario) -> tuple[NDArray[np.object_], NDArray[np.float64]]:

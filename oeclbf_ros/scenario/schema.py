@@ -5,13 +5,15 @@ import unicodedata
 from typing import Annotated, Any, Literal
 
 import shapely
-from pydantic import Discriminator, Field, Tag, field_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from oeclbf_ros.settings import Point2, Point3, Section, Settings
 
 MOST_DRONES = 8192
 MOST_OBSTACLES = 50_000
 LONGEST_FLIGHT = 36_000  # s
+MOST_MOVING = 256  # obstacles
+MOST_STAGES, MOST_IN_MISSION, MOST_SLOTS = 10_000, 1024, 320_000  # stages, drones, and both
 
 
 class Polygon(Section):
@@ -32,6 +34,16 @@ class Polygon(Section):
 class Circle(Section):
     circle: Point2 = Field(description="Centre")
     radius: float = Field(gt=0, le=10_000, description="Radius, m")
+    path: list[Point2] | None = Field(
+        None, min_length=1, max_length=10_000, description="It moves through these, and back"
+    )
+    speed: float | None = Field(None, gt=0, le=10, description="Along its path, m/s")
+
+    @model_validator(mode="after")
+    def _moves_or_stands(self) -> "Circle":
+        if (self.path is None) != (self.speed is None):
+            raise ValueError("a moving circle needs both path and speed: add the other")
+        return self
 
 
 def _shape(given: Any) -> str | None:
@@ -53,6 +65,7 @@ class Drone(Section):
     name: str = Field(description="Its ROS namespace")
     start: Point3 = Field(description="Where it is, at rest; z = 0 means that it takes off first")
     goal: Point3
+    waypoints: list[Point3] = Field([], max_length=10_000, description="Visited before its goal")
     uri: str | None = Field(None, description="Its radio address; hardware only")
 
     @field_validator("name")
@@ -68,6 +81,26 @@ class Drone(Section):
         return name
 
 
+class Stage(Section):
+    task: Literal["shared_goal", "moving_goal", "swap", "formation"]
+    duration: float = Field(5.0, ge=0.1, le=LONGEST_FLIGHT, description="Until the next stage, s")
+    at: Point3 | None = Field(None, description="The goal, or the formation's centre")
+    shape: Literal["circle", "grid", "sphere", "cube"] | None = None
+    spacing: float = Field(0.8, gt=0, le=100, description="Between a formation's slots, m")
+
+    @model_validator(mode="after")
+    def _complete(self) -> "Stage":
+        if (self.at is None) != (self.task == "swap"):
+            raise ValueError(
+                "a swap keeps the slots: remove at" if self.at else "add at: [x, y, z]"
+            )
+        if self.task == "formation" and not self.shape:
+            raise ValueError("add shape: circle, grid, sphere or cube")
+        if self.task in ("shared_goal", "swap") and self.shape:
+            raise ValueError(f"a {self.task} has no shape: remove it")
+        return self
+
+
 class Scenario(Settings):
     version: Literal[1] = Field(1, description="Version of this file format")
     name: str = Field("scenario", description="Names the flight's folder")
@@ -75,6 +108,7 @@ class Scenario(Settings):
     duration: float = Field(60.0, ge=0.5, le=LONGEST_FLIGHT, description="Give up after this, s")
     obstacles: list[Obstacle] = Field([], max_length=MOST_OBSTACLES)
     drones: list[Drone] = Field(min_length=1, max_length=MOST_DRONES)
+    mission: list[Stage] = Field([], max_length=MOST_STAGES, description="Flown before the goals")
 
     @field_validator("version", mode="before")
     @classmethod

@@ -1,6 +1,6 @@
 """A whole flight without ROS, repeatable to the bit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -69,28 +69,50 @@ class Simulation:
             self.vehicles.step([for_firmware(self._envelope, step.setpoint) for step in steps])
         self.steps += 1
 
-    def step(self) -> list[Step]:
+    def step(self, held: Collection[int] = ()) -> list[Step]:
+        """The drones in `held` get no goal."""
+        goals = [None if k in held else g for k, g in enumerate(self.goals)] if held else self.goals
         steps = [
             controller.step(observation, goal)
             for controller, observation, goal in zip(
-                self.controllers, self.observe(), self.goals, strict=True
+                self.controllers, self.observe(), goals, strict=True
             )
         ]
         self.carry_out(steps)
         return steps
 
 
+class Flight:
+    """A simulation under its scenario's mission, with its log."""
+
+    def __init__(
+        self, scenario: Scenario, controllers: Sequence[Method], keep_flying: bool = False
+    ) -> None:
+        self.simulation = Simulation(scenario, controllers)
+        self.log = FlightLog(scenario, keep_flying)
+        self.log.add_positions(self.simulation.vehicles.positions)
+        self.steps: list[Step] = []
+        self.held: set[int] = set()
+
+    def send(self, drone: int, goal: Vec) -> None:
+        self.simulation.goals[drone] = goal
+        self.log.set_goal(drone, goal)
+
+    def step(self) -> None:
+        log, positions = self.log, self.simulation.vehicles.positions
+        for drone, goal in log.director.orders(log.time, positions).items():
+            self.send(drone, goal)
+        self.steps = self.simulation.step(self.held)
+        log.add_reports([step.report for step in self.steps])
+        log.add_positions(positions)
+
+
 def simulate(
     scenario: Scenario,
     controllers: Sequence[Method],
-    on_step: Callable[[FlightLog], None] | None = None,
 ) -> FlightLog:
     """Fly until every drone rests at its goal, or the scenario's time is up."""
-    simulation, log = Simulation(scenario, controllers), FlightLog(scenario)
-    log.add_positions(simulation.vehicles.positions)
-    while not log.finished:
-        log.add_reports([step.report for step in simulation.step()])
-        log.add_positions(simulation.vehicles.positions)
-        if on_step:
-            on_step(log)
-    return log
+    flight = Flight(scenario, controllers)
+    while not flight.log.finished:
+        flight.step()
+    return flight.log

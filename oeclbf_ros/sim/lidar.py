@@ -8,6 +8,7 @@ import shapely
 from oeclbf_ros.compiled import kernel
 from oeclbf_ros.core.interface import Scan
 from oeclbf_ros.core.vectors import Array
+from oeclbf_ros.scenario.geometry import centres, moving, standing
 from oeclbf_ros.scenario.schema import Circle, Scenario
 from oeclbf_ros.settings import MULTIRANGER_CONE
 
@@ -23,7 +24,8 @@ class Lidars:
         self._increment = math.tau / scenario.lidar.beams
         # A row is an edge (x0, y0, x1, y1, 0) or a circle (x, y, x, y, radius).
         rows: list[tuple[float, ...]] = []
-        for o in scenario.obstacles:
+        self._moving = moving(scenario)
+        for o in standing(scenario).obstacles:
             if isinstance(o, Circle):
                 rows.append((*o.circle, *o.circle, o.radius))
             else:
@@ -37,13 +39,20 @@ class Lidars:
             shapely.box(*(ends.min(1) - pad).T, *(ends.max(1) + pad).T)
         )
 
-    def scan(self, time: float, positions: Array, yaws: Array) -> list[Scan]:
+    def scan(self, time: float, positions: Array, yaws: Array, began: float = 0.0) -> list[Scan]:
+        """`began` is the time at which moving obstacles set off."""
         lidar, cones = self._lidar, self._lidar.model == "multiranger"
-        pairs = self._in_range.query(shapely.points(positions[:, :2]))
+        targets = [(self._surfaces, self._in_range.query(shapely.points(positions[:, :2])))]
+        if self._moving:
+            circles = np.array(
+                [(*np.tile(centres(o, time - began), 2), o.radius) for o in self._moving]
+            )
+            targets.append((circles, np.indices((len(positions), len(circles))).reshape(2, -1)))
         ranges = np.full((len(positions), lidar.beams), math.inf)
         half = MULTIRANGER_CONE / 2
         for offset in np.linspace(-half, half, RAYS_IN_CONE) if cones else (0.0,):
-            _cast(self._surfaces, pairs, positions, yaws + (offset - math.pi), ranges)
+            for surfaces, pairs in targets:
+                _cast(surfaces, pairs, positions, yaws + (offset - math.pi), ranges)
         if lidar.noise:
             ranges += self._random.normal(0, lidar.noise, ranges.shape)
         ranges[ranges >= lidar.range] = math.inf

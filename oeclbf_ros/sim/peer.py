@@ -63,7 +63,7 @@ class Peer:
     def step(self) -> None:
         now, vehicles = self.steps * STEP, self.vehicles
         if self.steps % SCAN_STEPS == 0:
-            self._scans = self._lidars.scan(now, vehicles.positions, vehicles.yaws)
+            self._scans = self._lidars.scan(now, vehicles.positions, vehicles.yaws, math.inf)
         for k, rotation in enumerate(vehicles.rotations):
             self._receive(k)
             parameters, board = self.protocols[k].parameters, self.boards[k]

@@ -1,12 +1,13 @@
 """Simulating scenarios into folders, one or many at a time."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import joblib
 
 from oeclbf_ros.choices import Part
+from oeclbf_ros.core.perception.senses import Sensing
 from oeclbf_ros.methods import make_controller
 from oeclbf_ros.results.folder import Summary, begin_flight, finish_flight
 from oeclbf_ros.results.log import FlightLog
@@ -14,21 +15,18 @@ from oeclbf_ros.scenario.schema import Scenario
 from oeclbf_ros.sim.flight import simulate
 
 
-def run(
-    scenario: Scenario,
-    folder: Path,
-    without: frozenset[Part] = frozenset(),
-    on_step: Callable[[FlightLog], None] | None = None,
-) -> Summary:
-    """Fly into a folder that `begin_flight` has claimed."""
+def controllers_for(scenario: Scenario, without: frozenset[Part] = frozenset()) -> list[Sensing]:
     settings = scenario.settings()
-    controllers = [make_controller(settings, k, without) for k in range(len(scenario.drones))]
-    began = time.perf_counter()
-    log = simulate(scenario, controllers, on_step)
+    return [make_controller(settings, k, without) for k in range(len(scenario.drones))]
+
+
+def finish(
+    folder: Path, log: FlightLog, wall_time: float, without: frozenset[Part] = frozenset()
+) -> Summary:
     return finish_flight(
         folder,
         log,
-        wall_time=time.perf_counter() - began,
+        wall_time=wall_time,
         without=sorted(part.value for part in without),
         steps_under_way=log.steps_under_way,
         seconds_under_way=log.seconds_under_way,
@@ -48,4 +46,7 @@ def run_suite(
 
 
 def _begin_and_run(scenario: Scenario, folder: Path, without: frozenset[Part]) -> Summary:
-    return run(scenario, begin_flight(folder, scenario), without)
+    folder, controllers = begin_flight(folder, scenario), controllers_for(scenario, without)
+    began = time.perf_counter()
+    log = simulate(scenario, controllers)
+    return finish(folder, log, time.perf_counter() - began, without)

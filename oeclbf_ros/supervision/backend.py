@@ -85,6 +85,7 @@ class Backend(abc.ABC):
 
     state_period = 0.02  # s between estimates
     lockstep = False  # whether time stands still until `advance`
+    began = math.inf  # when the flight proper began; moving obstacles wait until then
 
     def __init__(self, scenario: Scenario, options: Options, node: Any) -> None:
         """`node` is the supervisor's rclpy node, for a backend that speaks ROS."""

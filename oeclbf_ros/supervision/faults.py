@@ -15,6 +15,7 @@ class Fault(enum.Enum):
     LOW_BATTERY = 0.0, "its battery is low; change it"
     CONTROLLER_SILENT = 2.0, "no valid setpoint from its controller; see that node's diagnostics"
     FENCE_BREACH = 0.0, "it is outside the fence or heading out; move it, or widen bounds"
+    IMPOSTOR = 2.0, "another program publishes this flight's topics; stop the bag that is playing"
     TUMBLE = 0.0, "it has tumbled; set it upright and reboot it"
     LOCKED = 0.0, "its firmware has locked the motors; reboot required"
     NOT_ARMED = 0.0, "it would not arm; set it level, and read its console"

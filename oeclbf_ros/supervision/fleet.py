@@ -10,7 +10,7 @@ from oeclbf_ros.core.broadcast import BODY, ID, NOWHERE, SIZE, VELOCITY
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.core.motion import for_firmware, stop_of
-from oeclbf_ros.core.vectors import ZERO, Vec, plus
+from oeclbf_ros.core.vectors import ZERO, Array, Vec, plus
 from oeclbf_ros.results.log import FlightLog
 from oeclbf_ros.scenario.schema import Drone
 from oeclbf_ros.supervision import claims
@@ -46,7 +46,7 @@ class Fleet:
             )
         ]
         self.time, self.ending = 0.0, False
-        self._began: float | None = None
+        self.orders: dict[int, Vec] = {}  # the mission's goals that changed in this step
         count = len(self.supervisors)
         self._traffic = Traffic(np.zeros((count, SIZE)), np.ones(count, bool))
         self._traffic.messages[:, ID] = range(count)
@@ -82,7 +82,10 @@ class Fleet:
                 refusals.append("a landing is under way; wait for its end")
             if refusals:
                 return refusals
-        for supervisor in (self.supervisors[k] for k in drones):
+        for k in drones:
+            supervisor = self.supervisors[k]
+            if self.log.samples and not self.ending:
+                self.log.note(k, f"told to {command.value}")
             {
                 Command.TAKEOFF: supervisor.take_off,
                 Command.HOLD: supervisor.hold,
@@ -94,6 +97,11 @@ class Fleet:
     def end(self) -> None:
         self.ending = True
         self.command(Command.LAND)
+
+    def places(self) -> Array:
+        """Where each drone is; a drone never heard from counts as at its start."""
+        drones = zip(self.watch.monitors, self.scenario.drones, strict=True)
+        return np.array([m.state.position if m.state else d.start for m, d in drones])
 
     def figures(self) -> dict[str, Any]:
         """For the flight's summary."""
@@ -119,11 +127,17 @@ class Fleet:
         self.watch.sense(now, [s.phase in AIRBORNE for s in self.supervisors])
         climbing = [s for s in self.supervisors if s.phase in (Phase.ARMING, Phase.TAKING_OFF)]
         if climbing and all(s.at_start for s in climbing):
-            self._began = now if self._began is None else self._began
+            self.backend.began = min(self.backend.began, now)
             for supervisor in climbing:
                 supervisor.release()
-        if self._began is not None and not self.ending:
-            self._record(now - self._began)
+        if now >= self.backend.began and not self.ending:
+            self._record(now - self.backend.began)
+        log = self.log
+        self.orders = log.director.orders(
+            max(log.time, 0.0), log.samples.last if log.samples else None
+        )
+        for drone, goal in self.orders.items():
+            log.set_goal(drone, goal)
         flown = any(s.phase != Phase.WAITING for s in self.supervisors)
         busy = any(s.phase in (Phase.ARMING, *AIRBORNE) for s in self.supervisors)
         if self.log.finished or (flown and not (busy or self._keep_flying)):
@@ -132,17 +146,21 @@ class Fleet:
     def _record(self, elapsed: float) -> None:
         log, dt = self.log, self.scenario.vehicle.dt
         log.grounded = {k for k, s in enumerate(self.supervisors) if s.phase not in AIRBORNE}
-        drones = zip(self.watch.monitors, self.scenario.drones, strict=True)
-        positions = np.array([m.state.position if m.state else d.start for m, d in drones])
+        positions = self.places()
         positions[:, 2] = positions[:, 2].clip(0)  # an estimate may lie a little under the floor
         while not log.finished and (steps := round((elapsed - log.time) / dt)) > 0:
-            last = log.samples[-1] if log.samples else positions
+            last = log.samples.last if log.samples else positions
             log.add_positions(last + (positions - last) / steps)  # steps > 1 after a late tick
 
     def act(self, offered: Sequence[Setpoint | None]) -> None:
         backend, (messages, supervised) = self.backend, self._traffic
         for k, (supervisor, setpoint) in enumerate(zip(self.supervisors, offered, strict=True)):
+            phase, causes = supervisor.phase, len(supervisor.causes)
             command = supervisor.step(self.time, setpoint, self._traffic)
+            for cause in supervisor.causes[causes:]:
+                self.log.note(k, f"fault {cause}")
+            if supervisor.phase != phase and self.log.samples and not self.ending:
+                self.log.note(k, supervisor.phase.value)
             monitor = self.watch.monitors[k]
             if monitor.state:
                 own = supervisor.message

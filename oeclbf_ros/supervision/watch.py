@@ -26,6 +26,7 @@ class Watch:
         self.outside_scans: dict[int, Ranges] = {}  # from `lidar.topic`, by drone
         self._lidars = Lidars(scenario, np.random.default_rng(scenario.seed))
         self._cast_at = -math.inf
+        self.impostor = False  # whether something else poses as the supervisor
 
     def sense(self, now: float, airborne: list[bool]) -> None:
         backend, monitors = self.backend, self.monitors
@@ -35,6 +36,8 @@ class Watch:
         for k, monitor in enumerate(monitors):
             real = self.outside_scans.get(k) or monitor.telemetry.scan
             monitor.look(now, real if virtual is None else virtual.get(k))
+            if self.impostor:
+                monitor.faults.add(Fault.IMPOSTOR)
 
     def _cast(self, now: float) -> dict[int, Scan]:
         """The scenario's obstacles, as seen from where the drones really are."""
@@ -45,7 +48,8 @@ class Watch:
         self._cast_at = now
         positions = np.array([state.position for state in states.values()])
         yaws = np.array([heading(state.rotation) for state in states.values()])
-        return dict(zip(states, self._lidars.scan(now, positions, yaws), strict=True))
+        scans = self._lidars.scan(now, positions, yaws, self.backend.began)
+        return dict(zip(states, scans, strict=True))
 
     def notes(self) -> Iterator[str]:
         scenario = self.backend.scenario

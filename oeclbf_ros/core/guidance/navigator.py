@@ -33,6 +33,7 @@ from oeclbf_ros.core.guidance.right_of_way import (
     duty,
     find_refuge,
     goal_taken,
+    hemmed_in,
     lane_length,
     obstructed,
     rank_above,
@@ -72,7 +73,7 @@ class Errand:
 
 
 class Navigator:
-    """Steers one drone for one goal."""
+    """Steers one drone for one goal, which may drift."""
 
     def __init__(
         self, envelope: Envelope, own: Array, goal: Vec, explores: bool, gives_way: bool
@@ -92,6 +93,12 @@ class Navigator:
         self._berth, self._insistence = berth(envelope, 0.0), 0.0
         own[GOAL : GOAL + 3] = goal
 
+    def retarget(self, goal: Vec) -> bool:
+        """Follow a goal that drifts, keeping the rank and route. False if it has jumped."""
+        if goal != self.goal and math.dist(goal, self.goal) < self._berth:
+            self.goal = self._own[GOAL : GOAL + 3] = goal
+        return goal == self.goal
+
     def wish(self, memory: Memory, table: Array) -> Vec:
         e, own, now = self._e, self._own, float(self._own[TIME])
         if now >= self._due:
@@ -100,6 +107,10 @@ class Navigator:
             self._insist(own[STANCE] == ASKING and self._progress.slow)
             self.mode, own[STANCE], self._aim = self._think(memory, table)
             target, final, _, pace = self._aim
+            if self.mode not in (Mode.SEEK, Mode.EXPLORE, Mode.YIELD):
+                self._progress.be_content(now, self._here)
+            elif self._progress.confined(now) and hemmed_in(e, own, table):
+                self.mode = Mode.BLOCKED  # it goes on trying
             self._progress.wished = cruise(e, self._here, target, final, 0.0, float(pace > 0))
         return _set_course(e, own, *self._aim)
 

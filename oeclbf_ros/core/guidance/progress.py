@@ -6,6 +6,7 @@ from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.vectors import ZERO, Vec
 
 SLOW = 0.3  # share of the wished velocity below which a drone is held up
+HAUNT, CONFINED = 4.0, 6.0  # steps from one place, and s
 
 
 class Progress:
@@ -16,6 +17,7 @@ class Progress:
         self.wished = ZERO
         self._share, self._step = 1.0, step
         self._measured_at, self._moved_at, self._anchor = now, now, here
+        self._content_at, self._haunt = now, here
 
     def measure(self, now: float, here: Vec, velocity: Vec) -> None:
         (x, y, z), (vx, vy, vz) = self.wished, velocity
@@ -25,6 +27,15 @@ class Progress:
         self._measured_at = now
         if math.dist(here, self._anchor) > self._step:
             self._anchor, self._moved_at = here, now
+        if math.dist(here, self._haunt) > HAUNT * self._step:
+            self.be_content(now, here)
+
+    def be_content(self, now: float, here: Vec) -> None:
+        self._content_at, self._haunt = now, here
+
+    def confined(self, now: float) -> bool:
+        """Whether all its tries have long kept it near one place."""
+        return now - self._content_at > CONFINED + 3 * self.ramp
 
     def excuse(self, now: float) -> None:
         """The drone stands still because it should."""

@@ -98,6 +98,12 @@ def obstructed(e: Envelope, own: Array, table: Array) -> bool:
     return False
 
 
+def hemmed_in(e: Envelope, own: Array, table: Array) -> bool:
+    """Whether any drone is near enough to be what holds this one up."""
+    distances = np.linalg.norm(table[:, LEAD : LEAD + 3] - own[LEAD : LEAD + 3], axis=1)
+    return bool((distances < lane_length(e)).any())
+
+
 @kernel
 def goal_taken(e: Envelope, own: Array, table: Array) -> bool:
     """Whether another drone rests so near this one's goal, and by right, that both cannot."""

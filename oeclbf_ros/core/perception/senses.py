@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
+from typing import Protocol
 
 import numpy as np
 
 from oeclbf_ros.core.broadcast import LEAD, TIME
 from oeclbf_ros.core.envelope import Envelope
-from oeclbf_ros.core.interface import Mode, Observation, Scan
+from oeclbf_ros.core.interface import Method, Mode, Observation, Scan
 from oeclbf_ros.core.motion import Reference
 from oeclbf_ros.core.perception.attention import Attention, describe
 from oeclbf_ros.core.perception.memory import (
@@ -59,6 +60,12 @@ class Senses:
         return fresh
 
 
+class Sensing(Method, Protocol):
+    """Every method of ours."""
+
+    senses: Senses
+
+
 class ScanPicker:
     """Holds the neighbours' latest scans, and lets attention pick those worth reading."""
 
@@ -66,7 +73,7 @@ class ScanPicker:
         self._senses = senses
         self._attention = attention
         self.weights: dict[int, float] = {}
-        self._chosen: list[int] = []
+        self.chosen: list[int] = []
         self._waiting: dict[int, Scan] = {}
         self._weighed_at = -math.inf
 
@@ -79,15 +86,15 @@ class ScanPicker:
         else:
             self._weighed_at = time
             self._weigh()
-        scans = (self._waiting.pop(drone) for drone in self._chosen if drone in self._waiting)
+        scans = (self._waiting.pop(drone) for drone in self.chosen if drone in self._waiting)
         return [rays for scan in scans if (rays := read(scan))]
 
     def _weigh(self) -> None:
         senses = self._senses
-        self.weights, self._chosen = {}, []
+        self.weights, self.chosen = {}, []
         if len(senses.neighbours.table):
             nodes, ids = describe(senses.envelope, senses.own, senses.neighbours.table)
-            self.weights, self._chosen = self._attention.attend(nodes, ids.tolist())
+            self.weights, self.chosen = self._attention.attend(nodes, ids.tolist())
         self._waiting = {k: scan for k, scan in self._waiting.items() if k in self.weights}
 
 

@@ -7,21 +7,29 @@ import numpy as np
 
 from oeclbf_ros.choices import Part
 from oeclbf_ros.compiled import kernel
-from oeclbf_ros.core.broadcast import COURSE, FIXED, GOAL, LEAD, MODE, STANCE
+from oeclbf_ros.core.broadcast import COURSE, FIXED, GOAL, LEAD, MODE, SCAN_TIME, STANCE
 from oeclbf_ros.core.envelope import Envelope, derive
+from oeclbf_ros.core.guidance.evasion import evade
 from oeclbf_ros.core.interface import Mode, Observation, Report, Step, Triple
 from oeclbf_ros.core.motion import as_vec
 from oeclbf_ros.core.perception.attention import Attention, OnnxAttention
 from oeclbf_ros.core.perception.memory import Memory
+from oeclbf_ros.core.perception.movers import Movers
 from oeclbf_ros.core.perception.scans import Rays
 from oeclbf_ros.core.perception.senses import Mapper, ScanPicker, Senses
 from oeclbf_ros.core.rehearsal import rehearse
-from oeclbf_ros.core.safety.problem import COST, Problem, empty_problem, next_velocity, pose
+from oeclbf_ros.core.safety.problem import (
+    COST,
+    Decision,
+    Problem,
+    empty_problem,
+    next_velocity,
+    pose,
+)
 from oeclbf_ros.core.safety.qp import solve
 from oeclbf_ros.core.safety.rows import (
     MOST_POINTS,
     MOST_ROWS,
-    NAMES,
     Rows,
     add_fence_rows,
     add_neighbour_rows,
@@ -29,6 +37,7 @@ from oeclbf_ros.core.safety.rows import (
     braking_path,
     empty_rows,
     gather_points,
+    name_of,
 )
 from oeclbf_ros.core.safety.svm import Svm, empty_svm, learn, window
 from oeclbf_ros.core.vectors import ZERO, Array, Vec
@@ -56,6 +65,7 @@ class SafetyFilter:
         self.attention = attention or OnnxAttention(settings.attention_model)
         self.picker = ScanPicker(self.senses, self.attention)
         self.mapper = Mapper(self.senses)
+        self.movers = Movers(self.envelope)
         self.svm = empty_svm()
         self._rows, self._problem = empty_rows(), empty_problem()
         self._shares = Part.SHARED_SCANS not in without
@@ -63,6 +73,7 @@ class SafetyFilter:
             part not in without for part in (Part.SVM, Part.EXACT_ROWS, Part.MEMORY)
         )
         self._began = 0.0
+        self.decision: Decision | None = None  # of the last step
         rehearse(SafetyFilter, lambda plain: SafetyFilter(plain, attention=self.attention))
 
     def step(self, observation: Observation, velocity: Triple) -> Step:
@@ -81,6 +92,7 @@ class SafetyFilter:
             if not self._parts[2]:
                 self.mapper.forget()
             self.mapper.add_own_scan()
+            self.movers.look(float(self.senses.own[SCAN_TIME]), self.senses.rays)
         if self._shares:
             for rays in self.picker.pick(observation.time, observation.shared_scans):
                 self.mapper.add(rays)
@@ -91,6 +103,12 @@ class SafetyFilter:
         if senses.halt:
             mode, wish, senses.own[STANCE] = senses.halt, ZERO, FIXED
             senses.own[COURSE : COURSE + 3] = ZERO
+        elif len(self.movers.table):
+            last = self.decision.wish if self.decision else ZERO
+            memory, table = self.mapper.memory, senses.neighbours.table
+            wish, evades = evade(e, memory, senses.own, table, self.movers.table, wish, last)
+            if evades:
+                mode, senses.own[COURSE : COURSE + 3] = Mode.EVADE, wish
         senses.own[MODE] = mode
         count, barrier, svm_barrier = _build(
             e, senses.own, senses.neighbours.table, self.mapper.memory, senses.rays, self.svm,
@@ -106,8 +124,10 @@ class SafetyFilter:
             velocity = senses.reference.braking_velocity()
         else:
             velocity = next_velocity(e, senses.own, x)
-            labels = dict.fromkeys(problem.labels[multipliers.nonzero()].tolist())
-            binding = tuple(NAMES[k] if k < 0 else f"drone {k}" for k in labels)
+            binding = tuple(
+                map(name_of, dict.fromkeys(problem.labels[multipliers.nonzero()].tolist()))
+            )
+        self.decision = Decision(wish, velocity, problem, count, x, multipliers)
         resting = mode in (Mode.ARRIVED, Mode.HOLD, Mode.BLIND, Mode.LISTEN)
         setpoint = senses.reference.command(time, velocity, 0.0 if resting else e.sweep)
         seconds = perf_counter() - self._began

@@ -65,6 +65,17 @@ class Problem(NamedTuple):
     labels: Array
 
 
+class Decision(NamedTuple):
+    """One step's QP and its answer. The next step overwrites `problem`."""
+
+    wish: Vec
+    velocity: Vec
+    problem: Problem
+    used: int  # of its rows
+    solution: Array | None
+    multipliers: Array | None
+
+
 def empty_problem() -> Problem:
     size = MOST_ROWS + SIDES + 8
     return Problem(np.zeros(5), np.zeros((size, 5)), np.zeros(size), np.zeros(size, np.int64))

@@ -64,6 +64,10 @@ class Rows(NamedTuple):
     least: Array  # one number: the smallest h
 
 
+def name_of(label: int) -> str:
+    return NAMES[label] if label < 0 else f"drone {label}"
+
+
 def empty_rows() -> Rows:
     return Rows(np.zeros((MOST_ROWS, 5)), np.zeros(1, np.int64), np.full(1, math.inf))
 

@@ -8,21 +8,20 @@ from typing import Any
 
 from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
 
 from oeclbf_ros.backends.radio import RadioBudget
+from oeclbf_ros.bags.messages import from_transform, seconds
 from oeclbf_ros.choices import Server
 from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.core.vectors import ZERO
 from oeclbf_ros.errors import FlightError
-from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.crazyswarm2.configuration import CONTROLLERS, Robot, fit, read_robots
 from oeclbf_ros.ros.crazyswarm2.drone import TF, RemoteDrone
-from oeclbf_ros.ros.crazyswarm2.frames import from_transform
 from oeclbf_ros.ros.crazyswarm2.motion_capture import Sightings
 from oeclbf_ros.ros.crazyswarm2.server import ServerProcess
 from oeclbf_ros.scenario.schema import Scenario
@@ -61,7 +60,9 @@ class Crazyswarm2Backend(Backend):
         else:
             rates = [r.logging.get("odom") or r.logging.get("pose") or 0 for r in self._robots]
             self.state_period = 1 / max(min(rates), SLOWEST_STATE)
-        node.create_subscription(TFMessage, f"{root}/tf", self._on_tf, topics.SCAN.qos, raw=True)
+        node.create_subscription(
+            TFMessage, f"{root}/tf", self._on_tf, qos_profile_sensor_data, raw=True
+        )
         self._sightings = Sightings(self.now)
         if not self._in_simulator:
             self._sightings.listen(node)
@@ -99,7 +100,7 @@ class Crazyswarm2Backend(Backend):
         return fit(scenario, options)
 
     def _on_clock(self, message: Clock) -> None:
-        self._time = topics.seconds(message.clock)
+        self._time = seconds(message.clock)
 
     def _on_tf(self, raw: bytes) -> None:
         """Decoded only when read, and only if some drone has no better source."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from oeclbf_ros.backends.radio import for_crazyflies
 from oeclbf_ros.choices import Server
 from oeclbf_ros.errors import InputError
-from oeclbf_ros.scenario.reading import load_yaml
+from oeclbf_ros.scenario.files import load_yaml
 from oeclbf_ros.scenario.schema import Scenario
 from oeclbf_ros.supervision.backend import Options
 from oeclbf_ros.supervision.watch import OFF_START

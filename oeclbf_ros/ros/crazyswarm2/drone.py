@@ -14,10 +14,11 @@ from sensor_msgs.msg import LaserScan
 from std_srvs.srv import Empty
 
 from oeclbf_ros.backends.radio import fits_packet
+from oeclbf_ros.bags.messages import from_pose, seconds, to_ranges
 from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.core.rotations import level
 from oeclbf_ros.ros import topics
-from oeclbf_ros.ros.crazyswarm2.frames import from_odom, from_pose
+from oeclbf_ros.ros.crazyswarm2.frames import from_odom
 from oeclbf_ros.supervision.backend import Estimate, Flag, Telemetry
 
 TF, POSE, ODOM = range(3)  # sources of the state, worst first
@@ -29,9 +30,7 @@ class RemoteDrone:
         self._source, self._armed_at = TF, -math.inf
         self._command = FullState()
         self._command.header.frame_id = frame
-        self.commands = node.create_publisher(
-            FullState, f"{prefix}/cmd_full_state", topics.RELIABLE
-        )
+        self.commands = node.create_publisher(FullState, f"{prefix}/cmd_full_state", 10)
         self._arm = node.create_client(Arm, f"{prefix}/arm")
         self.lander = node.create_client(Land, f"{prefix}/land")
         self._notify = node.create_client(NotifySetpointsStop, f"{prefix}/notify_setpoints_stop")
@@ -54,12 +53,12 @@ class RemoteDrone:
             self._source, self.telemetry = source, self.telemetry._replace(estimate=estimate)
 
     def _on_scan(self, message: LaserScan) -> None:
-        scan = topics.to_ranges(message)
+        scan = to_ranges(message)
         self.telemetry = self.telemetry._replace(scan=scan, heard_at=scan.time)
 
     def _on_status(self, status: Status) -> None:
         self.telemetry = self.telemetry._replace(
-            heard_at=topics.seconds(status.header.stamp),
+            heard_at=seconds(status.header.stamp),
             flags=Flag(status.supervisor_info & sum(Flag)),
             volts=status.battery_voltage,
             battery_low=status.pm_state == Status.PM_STATE_LOW_POWER,

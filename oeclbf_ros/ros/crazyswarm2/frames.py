@@ -1,12 +1,11 @@
-"""One `Estimate` from any of the servers' state messages, whose frames and units differ."""
+"""One `Estimate` from either server's odometry, whose frames and units differ."""
 
 import math
 
-from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav_msgs.msg import Odometry
 
+from oeclbf_ros.bags.messages import rotation_of, seconds, xyz
 from oeclbf_ros.core.rotations import from_angles, to_angles
-from oeclbf_ros.ros.topics import rotation_of, seconds, xyz
 from oeclbf_ros.supervision.backend import Estimate
 
 
@@ -24,13 +23,3 @@ def from_odom(odom: Odometry) -> Estimate:
     vx, vy, vz = (rotation @ xyz(twist.linear)).tolist()
     p, q, r = map(math.radians, xyz(twist.angular))
     return Estimate(time, xyz(pose.position), rotation, (vx, vy, vz), (p, q, r))
-
-
-def from_pose(message: PoseStamped) -> Estimate:
-    time, pose = seconds(message.header.stamp), message.pose
-    return Estimate(time, xyz(pose.position), rotation_of(pose.orientation))
-
-
-def from_transform(message: TransformStamped) -> Estimate:
-    time, transform = seconds(message.header.stamp), message.transform
-    return Estimate(time, xyz(transform.translation), rotation_of(transform.rotation))

@@ -1,0 +1,101 @@
+"""The four tasks, and people walking through a flight:  missions.py tasks|people"""
+
+import sys
+
+import joblib
+import numpy as np
+from markdown_table import heading, row
+
+from oeclbf_ros import parse_scenario
+from oeclbf_ros.core.envelope import derive
+from oeclbf_ros.results.score import score
+from oeclbf_ros.scenario import generators
+from oeclbf_ros.scenario.formations import packing
+from oeclbf_ros.settings import DOWNWASH
+from oeclbf_ros.sim.flight import Flight
+from oeclbf_ros.sim.runs import controllers_for
+
+SEED = 800_000  # nothing was tuned on these
+
+
+def flown(scenario, seconds):
+    flight = Flight(scenario, controllers_for(scenario))
+    while flight.log.time < seconds:
+        flight.step()
+    return score(scenario, np.array(flight.log.samples)), flight.log.stages()
+
+
+def in_parallel(scenarios, seconds):
+    return joblib.Parallel(-1)(joblib.delayed(flown)(s, seconds(s)) for s in scenarios)
+
+
+def tightest(scenario):
+    """Mean distance from the goal in a close packing at the controller's margins; and at none."""
+    e, goal, count = derive(scenario), np.array([0, 0, 5.0]), len(scenario.drones)
+    width = 2 * scenario.vehicle.radius
+    packings = (
+        packing(e, goal, count, e.separation),
+        packing(e._replace(squash=width / DOWNWASH), goal, count, width),
+    )
+    return [np.linalg.norm(places - goal, axis=1).mean() for places in packings]
+
+
+def tasks(*suites):
+    heading(
+        "Suite",
+        "Unsafe",
+        "From slots, m",
+        "Worst flight",
+        "From the shared goal",
+        "At the margins",
+        "Touching",
+    )
+    for suite in suites or [f"{task}-{count}" for count in (8, 32) for task in generators.TASKS]:
+        scenarios = generators.generate(suite, 20, SEED)
+        results = in_parallel(
+            scenarios, lambda s: sum(stage.duration for stage in s.mission) + 0.01
+        )
+        first = 1 if suite.startswith("swap") else 0  # a swap's first stage only forms the shape
+        errors = np.array([[stage["to_slot"] for stage in stages[first:]] for _, stages in results])
+        shared = [
+            stage["to_goal"] for _, stages in results for stage in stages if "to_goal" in stage
+        ]
+        packed = (
+            [f"{d:.2f}" for d in (np.mean(shared), *tightest(scenarios[0]))] if shared else [""] * 3
+        )
+        drones = 20 * len(scenarios[0].drones)
+        unsafe = f"{sum((~scores.safe).sum() for scores, _ in results)} of {drones}"
+        row(
+            f"`{suite}`",
+            unsafe,
+            f"{errors.mean():.3f}",
+            f"{errors.mean(axis=1).max():.2f}",
+            *packed,
+        )
+
+
+def people():
+    heading("People", "Their speed, m/s", "Unsafe", "Least gap, cm", "Reached their goals")
+    for count, speed in ((1, 0.5), (1, 1.0), (1, 1.5), (2, 1.0)):
+        scenarios = [
+            parse_scenario(
+                {**generators.people(np.random.default_rng(seed), speed, count), "seed": seed}
+            )
+            for seed in range(SEED, SEED + 100)
+        ]
+        scores = [scores for scores, _ in in_parallel(scenarios, lambda _: 18)]
+        safe, gaps, reached = (
+            np.concatenate([getattr(s, key) for s in scores])
+            for key in ("safe", "obstacle_gap", "success")
+        )
+        row(
+            count,
+            speed,
+            f"{(~safe).sum()} of {len(safe)}",
+            f"{100 * gaps.min():.0f}",
+            reached.sum(),
+        )
+
+
+if __name__ == "__main__":
+    {"tasks": tasks, "people": people}[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,1 @@
+"""ROS messages and bags, without ROS: recording a flight, and running it again."""

@@ -1,0 +1,35 @@
+"""Which drones each one must listen to, so that its traffic grows with its neighbours alone."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from oeclbf_ros import __version__
+from oeclbf_ros.core.envelope import Envelope
+from oeclbf_ros.core.vectors import Array
+from oeclbf_ros.settings import Settings
+
+PERIOD = 0.2  # s between a drone's lists
+DISCOVERY = 1.0  # s that a list may be late, or a listed drone unheard, before the drone holds
+STAYS = 1.3  # times the distance at which it was listed, so that the lists seldom change
+
+
+def digest_of(settings: Settings, names: Sequence[str]) -> str:
+    """Equal on all computers that may fly together."""
+    shared = settings.model_dump_json(include=Settings.model_fields.keys() - {"attention_model"})
+    return hashlib.sha256(f"{__version__} {shared} {list(names)}".encode()).hexdigest()[:16]
+
+
+class Roster:
+    def __init__(self, e: Envelope, count: int) -> None:
+        # Two drones head-on are still out of range when both waits have passed.
+        closing = 2 * e.speed * (2**0.5 if e.planar else 1.0)
+        self.reach = e.comms_range + closing * (PERIOD + 2 * DISCOVERY)
+        self._listed = np.zeros((count, count), bool)
+
+    def neighbours(self, drone: int, places: Array) -> Array:
+        distances, listed = np.linalg.norm(places - places[drone], axis=1), self._listed[drone]
+        listed[:] = ~(distances > np.where(listed, STAYS * self.reach, self.reach))
+        listed[drone] = False
+        return np.flatnonzero(listed)

@@ -1,0 +1,1 @@
+"""Watching a flight: the live page, what it and RViz draw, and the report."""
