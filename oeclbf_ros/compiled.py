@@ -17,7 +17,32 @@ _CACHE = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("oeclbf_ros"
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use. Division by zero gives inf or NaN, which the QP's checks catch.
+    """Compile on first use. It may not make arrays or lists, and so counts no references."""
+    return _compiled(function, allocates=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    return _compiled(function, allocates=True)
+
+
+def direct(compiled: Function) -> Function:
+    """Call a kernel without Numba's look at the types, which costs more than most kernels do.
+
+    The first call fixes them. So each later one must pass arrays of the same type and layout.
+    """
+    dispatcher: Any = compiled
+
+    def first(*arguments: Any) -> Any:
+        nonlocal entry
+        entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    entry = first
+    return compiled if numba.config.DISABLE_JIT else cast(Function, lambda *given: entry(*given))
+
+
+def _compiled(function: Function, allocates: bool) -> Function:
+    """Division by zero gives inf or NaN, which the QP's checks catch.
 
     Numba notices edits only to a function's own file, yet it inlines callees and constants from
     others. So each module's cache folder is named after all the source that it imports.
@@ -25,7 +50,7 @@ def kernel(function: Function) -> Function:
     configured = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(_CACHE / _digest(function.__module__))
     try:
-        compiled = numba.njit(cache=True, error_model="numpy")(function)
+        compiled = numba.njit(cache=True, error_model="numpy", _nrt=allocates)(function)
     finally:
         numba.config.CACHE_DIR = configured
     if not numba.config.DISABLE_JIT:
@@ -42,6 +67,8 @@ def _compile_alone(compile_: Callable[[Any], Any], signature: Any) -> Any:
 @functools.cache
 def _digest(module: str) -> str:
     source = (Path(__file__).parent.parent / f"{module.replace('.', '/')}.py").read_bytes()
-    imported = re.findall(rb"^from (oeclbf_ros\.core\.\S+) import", source, re.MULTILINE)
+    imported = re.findall(
+        rb"^from (oeclbf_ros\.(?:core\.\S+|sim\.\S+|compiled)) import", source, re.MULTILINE
+    )
     parts = [source, *(_digest(name.decode()).encode() for name in imported)]
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]

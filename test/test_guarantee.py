@@ -68,7 +68,7 @@ def test_hostile_wishes_and_garbage_models_hit_nothing(suite, seed, garbage_svm)
         if (
             garbage_svm
         ):  # run the step's outline uncompiled, so that the SVM's answer can be swapped
-            patch.setattr(filter_module, "_build", filter_module._build.py_func)
+            patch.setattr(filter_module, "_build", filter_module.build.py_func)
             patch.setattr(filter_module, "pose", misled)
         scores = attack(scenario, rng, 8)
     assert scores.safe.all()

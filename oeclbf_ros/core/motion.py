@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import direct, kernel
 from oeclbf_ros.core.broadcast import (
     BODY,
     GUIDE,
@@ -145,6 +145,10 @@ def _chase(e: Envelope, point: Vec, target: Vec, old_target: Vec, lag: float) ->
     return scale(sub(target, point), 1 / (lag + e.dt)), scale(sub(old_target, point), 1 / lag)
 
 
+_advance = direct(advance)
+
+
+@direct
 @kernel
 def _synchronise(e: Envelope, state: Array, time: float, position: Vec, velocity: Vec) -> bool:
     elapsed = time - state[TIME]
@@ -165,6 +169,12 @@ def _synchronise(e: Envelope, state: Array, time: float, position: Vec, velocity
     put(state, VELOCITY, velocity)
     state[STRAY] = 0.0
     return continues
+
+
+@direct
+@kernel
+def _braking_velocity(e: Envelope, state: Array) -> Vec:
+    return braked(e, get(state, VELOCITY))
 
 
 class Reference:
@@ -204,14 +214,14 @@ class Reference:
 
     def command(self, time: float, velocity: Vec, yaw_rate: float = 0.0) -> Setpoint:
         """Step the lead at `velocity`."""
-        position, speed, acceleration, lead = advance(self.envelope, self.state, velocity)
+        position, speed, acceleration, lead = _advance(self.envelope, self.state, velocity)
         if position[2] < LIFT_OFF and not self.envelope.planar:
             yaw_rate = 0.0
         self._yaw = math.remainder(self._yaw + yaw_rate * self.envelope.dt, math.tau)
         return Setpoint(time, position, speed, acceleration, self._yaw, yaw_rate, lead, velocity)
 
     def braking_velocity(self) -> Vec:
-        return braked(self.envelope, get(self.state, VELOCITY))
+        return _braking_velocity(self.envelope, self.state)
 
 
 def for_firmware(e: Envelope, setpoint: Setpoint) -> Setpoint:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import shapely
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import allocating_kernel
 from oeclbf_ros.core.interface import Scan
 from oeclbf_ros.core.vectors import Array
 from oeclbf_ros.scenario.geometry import centres, moving, standing
@@ -65,7 +65,7 @@ class Lidars:
         ]
 
 
-@kernel
+@allocating_kernel
 def _cast(
     surfaces: Array, pairs: Array, positions: Array, first_angles: Array, ranges: Array
 ) -> None:

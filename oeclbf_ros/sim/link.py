@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import allocating_kernel, kernel
 from oeclbf_ros.core.vectors import Array, Vec, get, norm, sub
 from oeclbf_ros.settings import Comms
 
@@ -37,7 +37,7 @@ class Link(Generic[Payload]):
         return None
 
 
-@kernel
+@allocating_kernel
 def _in_range(positions: Array, distance: float) -> tuple[Array, Array]:
     """Every ordered pair within `distance`, sorted by its first; found through a grid of cells."""
     width = 2**31
@@ -91,7 +91,7 @@ class Mailbox:
         return _collect(self._link, self._labels, unread, drone, now, place)
 
 
-@kernel
+@allocating_kernel
 def _collect(
     link: tuple[float, ...], labels: Array, unread: Array, drone: int, now: float, place: Vec
 ) -> Array:

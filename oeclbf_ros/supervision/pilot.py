@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import allocating_kernel
 from oeclbf_ros.core.broadcast import BODY, GOAL, ID, LEAD, MODE, STRAY, TIME, VELOCITY
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.guidance.steering import cruise
@@ -115,7 +115,7 @@ class Pilot:
         return bool((np.linalg.norm(offsets, axis=-1) > needed).all(axis=1).any())
 
 
-@kernel
+@allocating_kernel
 def _step_towards(
     e: Envelope, own: Array, target: Vec, table: Array, supervised: Array, desperate: bool
 ) -> Vec:

@@ -2,12 +2,10 @@
 
 import math
 
-import numpy as np
-
 from oeclbf_ros.compiled import kernel
 from oeclbf_ros.core.broadcast import BODY, COURSE, LEAD, TIME, VELOCITY
 from oeclbf_ros.core.envelope import Envelope
-from oeclbf_ros.core.guidance.route import open_share
+from oeclbf_ros.core.guidance.route import NO_DISCS, open_share
 from oeclbf_ros.core.motion import speed_along
 from oeclbf_ros.core.perception.memory import Memory
 from oeclbf_ros.core.perception.movers import DOUBT, RADIUS, SEEN_AT, VX, VY, X, Y
@@ -81,7 +79,7 @@ def _free_time(e: Envelope, m: Memory, own: Array, table: Array, velocity: Vec) 
     if speed < 1e-6:
         return HORIZON
     end = add(here, velocity, HORIZON)
-    time = HORIZON * open_share(e, m, np.zeros((0, 4)), here, end, e.clearance)
+    time = HORIZON * open_share(e, m, NO_DISCS, here, end, e.clearance)
     for axis in range(2):
         if velocity[axis]:
             wall = e.fence_max[axis] if velocity[axis] > 0 else e.fence_min[axis]

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import direct, kernel
 from oeclbf_ros.core.broadcast import (
     ASKING,
     COURSE,
@@ -50,6 +50,9 @@ THINK_PERIOD = 0.09  # s between decisions; the heading is corrected at every st
 ASK_TIME = 0.6  # s that an ask outlasts its cause
 CORNERED_TIME = 0.4  # s without a refuge before a pushed drone pushes back
 TAKE_OFF = 0.3  # m of height below which a drone only climbs
+
+
+_cruise = direct(cruise)
 
 
 class Aim(NamedTuple):
@@ -111,7 +114,7 @@ class Navigator:
                 self._progress.be_content(now, self._here)
             elif self._progress.confined(now) and hemmed_in(e, own, table):
                 self.mode = Mode.BLOCKED  # it goes on trying
-            self._progress.wished = cruise(e, self._here, target, final, 0.0, float(pace > 0))
+            self._progress.wished = _cruise(e, self._here, target, final, 0.0, float(pace > 0))
         return _set_course(e, own, *self._aim)
 
     def _insist(self, in_vain: bool) -> None:
@@ -217,6 +220,7 @@ class Navigator:
         return self._errand
 
 
+@direct
 @kernel
 def _set_course(
     e: Envelope, own: Array, target: Vec, final: bool, angle: float, pace: float

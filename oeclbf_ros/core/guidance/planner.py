@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import allocating_kernel, direct
 from oeclbf_ros.core.broadcast import FIXED, LEAD, STANCE, TIME
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.guidance.route import (
@@ -28,6 +28,9 @@ BUMP_LIFE = 30.0  # s for which a spot that stopped the drone is avoided
 BUMP_TOLL, FIXED_TOLL = 10.0, 50.0  # extra cost per metre; finite, so the drone can leave a disc
 
 
+_update = direct(update)
+
+
 class Planner:
     def __init__(self, envelope: Envelope, own: Array, explores: bool) -> None:
         self.route = empty_route()
@@ -46,7 +49,7 @@ class Planner:
             discs = self._discs(now, table)
             if len(discs) != self._disc_count:
                 self._disc_count, self.route.cursor[COUNT] = len(discs), 0
-            found = update(self._e, memory, SCRATCH, self.route, discs, here, place)
+            found = _update(self._e, memory, SCRATCH, self.route, discs, here, place)
             if found != NO_WAY:
                 return found
             if self._doubts_left:
@@ -76,7 +79,8 @@ class Planner:
         return np.vstack([discs, *bumps])
 
 
-@kernel
+@direct
+@allocating_kernel
 def _keep_outs(e: Envelope, own: Array, table: Array) -> Array:
     """A disc round all the places where each drone that will not make way can be."""
     discs, count = np.zeros((len(table), 4)), 0

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import allocating_kernel, direct, kernel
 from oeclbf_ros.core.broadcast import (
     ASKING,
     FIXED,
@@ -86,6 +86,7 @@ def _commands(own: Array, other: Array, rank: float) -> bool:
     return bool(asks and other[RANK] > rank and not lent_too_often)
 
 
+@direct
 @kernel
 def obstructed(e: Envelope, own: Array, table: Array) -> bool:
     """Whether a drone that could make way is in this one's lane."""
@@ -104,6 +105,7 @@ def hemmed_in(e: Envelope, own: Array, table: Array) -> bool:
     return bool((distances < lane_length(e)).any())
 
 
+@direct
 @kernel
 def goal_taken(e: Envelope, own: Array, table: Array) -> bool:
     """Whether another drone rests so near this one's goal, and by right, that both cannot."""
@@ -117,6 +119,7 @@ def goal_taken(e: Envelope, own: Array, table: Array) -> bool:
     return False
 
 
+@direct
 @kernel
 def duty(e: Envelope, own: Array, table: Array, rank: float) -> tuple[int, int]:
     """What this drone, with the lane in `own`, owes its neighbours; and the row of the pusher."""
@@ -146,7 +149,7 @@ def duty(e: Envelope, own: Array, table: Array, rank: float) -> tuple[int, int]:
     return (PUSHED_ALONG if leads_away and ends_clear else PUSHED), pusher
 
 
-@kernel
+@allocating_kernel
 def find_refuge(
     e: Envelope,
     m: Memory,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import allocating_kernel, direct, kernel
 from oeclbf_ros.core.broadcast import LANE, LANE_POINTS, LEAD
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.guidance.search import LONGEST, Scratch, comfort, find_route, toll
@@ -14,6 +14,7 @@ from oeclbf_ros.core.vectors import Array, Vec, add, get, norm, put, stretch, su
 
 COUNT, NEAREST, AIM = range(3)  # in Route.cursor
 STRAIGHT, DETOUR, NO_WAY = range(3)
+NO_DISCS = np.zeros((0, 4))
 
 
 class Route(NamedTuple):
@@ -89,7 +90,7 @@ def _still_open(e: Envelope, m: Memory, route: Route) -> bool:
     return True
 
 
-@kernel
+@allocating_kernel
 def update(
     e: Envelope, m: Memory, s: Scratch, route: Route, discs: Array, here: Vec, goal: Vec
 ) -> int:
@@ -112,6 +113,7 @@ def update(
     return DETOUR
 
 
+@direct
 @kernel
 def announce(route: Route, own: Array, height: float, length: float) -> tuple[Vec, bool]:
     """Write the next `length` of the route into the message as its lane.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import allocating_kernel, kernel
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.perception.memory import EXTENT, SIDE, Memory, cell_of, centre_of, room_at
 from oeclbf_ros.core.vectors import Array, Vec
@@ -46,7 +46,7 @@ def toll(discs: Array, x: float, y: float) -> float:
     return total
 
 
-@kernel
+@allocating_kernel
 def begin(e: Envelope, m: Memory, s: Scratch, start: Vec) -> Heap:
     i, j = cell_of(e, m, start[0], start[1])
     node = min(max(i, 0), SIDE - 1) * SIDE + min(max(j, 0), SIDE - 1)
@@ -55,7 +55,7 @@ def begin(e: Envelope, m: Memory, s: Scratch, start: Vec) -> Heap:
     return [(0.0, node)]
 
 
-@kernel
+@allocating_kernel
 def settle_next(s: Scratch, heap: Heap) -> int:
     """The cheapest cell not yet settled, or -1."""
     while heap:
@@ -66,7 +66,7 @@ def settle_next(s: Scratch, heap: Heap) -> int:
     return -1
 
 
-@kernel
+@allocating_kernel
 def expand(
     e: Envelope, m: Memory, s: Scratch, heap: Heap, node: int, discs: Array, goal: Vec, greed: float
 ) -> None:
@@ -107,7 +107,7 @@ def trace(e: Envelope, m: Memory, s: Scratch, node: int, points: Array) -> int:
     return min(count, len(points))
 
 
-@kernel
+@allocating_kernel
 def find_route(
     e: Envelope, m: Memory, s: Scratch, start: Vec, goal: Vec, discs: Array, points: Array
 ) -> int:

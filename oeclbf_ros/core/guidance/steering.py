@@ -2,12 +2,10 @@
 
 import math
 
-import numpy as np
-
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import direct, kernel
 from oeclbf_ros.core.broadcast import COURSE, LEAD, TIME, VELOCITY
 from oeclbf_ros.core.envelope import Envelope
-from oeclbf_ros.core.guidance.route import open_share
+from oeclbf_ros.core.guidance.route import NO_DISCS, open_share
 from oeclbf_ros.core.motion import effort, speed_along, stopping_time, velocity_for
 from oeclbf_ros.core.perception.memory import Memory
 from oeclbf_ros.core.vectors import Array, Vec, add, get, norm, scale, stretch, sub, turn, unit
@@ -44,23 +42,23 @@ def cruise(e: Envelope, here: Vec, target: Vec, final: bool, angle: float, pace:
     return scale(direction, speed)
 
 
+@direct
 @kernel
 def steer(
     e: Envelope, m: Memory, own: Array, table: Array, target: Vec, final: bool
 ) -> tuple[float, float]:
     """The angle and pace for `cruise` that best trade progress against conflicts ahead."""
     here = get(own, LEAD)
-    direct = cruise(e, here, target, final, 0.0, 1.0)
-    speed, distance = norm(direct), norm(sub(target, here))
+    straight = cruise(e, here, target, final, 0.0, 1.0)
+    speed, distance = norm(straight), norm(sub(target, here))
     if speed < 1e-6 or not len(table):
         return 0.0, 1.0
     # A braking path is this many seconds long, and others may not cross it.
-    span = e.lag + stopping_time(e, effort(e, direct)) + e.delay_steps * e.dt
+    span = e.lag + stopping_time(e, effort(e, straight)) + e.delay_steps * e.dt
     horizon = 2.5 * span + 2 * berth(e, speed) / speed
     if final:
         horizon = min(horizon, distance / speed + span)
 
-    no_discs = np.zeros((0, 4))
     best, least = (0.0, 1.0), math.inf
     for pace in PACES:
         for angle in ANGLES:
@@ -74,7 +72,7 @@ def steer(
                     cost += CONFLICT_COST * _conflict(e, own, table[k], velocity, span, horizon)
             if cost < least and angle:
                 ahead = add(here, velocity, 0.7 * horizon)
-                cost += WALL_COST * (1 - open_share(e, m, no_discs, here, ahead, e.clearance))
+                cost += WALL_COST * (1 - open_share(e, m, NO_DISCS, here, ahead, e.clearance))
             if cost < least:
                 best, least = (angle, pace), cost
     return best

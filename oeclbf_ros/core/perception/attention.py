@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import onnxruntime
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import allocating_kernel, direct, kernel
 from oeclbf_ros.core.broadcast import GOAL, ID, LANDMARKS, LEAD, SECTORS, VELOCITY
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.vectors import Array, Vec, dot, get, norm, stretch, sub, unit
@@ -68,7 +68,8 @@ def goal_heading(own: Array) -> Vec:
     return unit(stretch(sub(get(own, GOAL), get(own, LEAD)), 0.0))
 
 
-@kernel
+@direct
+@allocating_kernel
 def describe(e: Envelope, own: Array, table: Array) -> tuple[Array, Array]:
     """The graph's nodes, this drone first, and the neighbours' ids.
 

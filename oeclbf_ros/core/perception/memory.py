@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import direct, kernel
 from oeclbf_ros.core.envelope import BLIND_RANGE, Envelope
 from oeclbf_ros.core.perception.scans import DX, DY, HIT, KIND, LENGTH, NO_RETURN, UNKNOWN, Rays
 from oeclbf_ros.core.vectors import Array
@@ -20,6 +20,7 @@ PINNED = 255  # in place of votes: a cone's near hit, which no-returns cannot er
 NEAR_HIT = 0.5  # m
 CONE_RANGE = 2.0  # m past which a cone is too wide to say where its hit lies
 CENTRE_BIT = 5
+UNPLACED = 2**40  # the corner of a memory that is still empty
 CORNER, EXTENT = 0, 2  # in Memory.frame
 
 
@@ -33,7 +34,7 @@ class Memory(NamedTuple):
 def empty_memory() -> Memory:
     # The operating system backs zeros with real pages only where the drone goes.
     hits, votes, room = (np.zeros((SIDE, SIDE), kind) for kind in (np.uint16, np.uint8, np.uint8))
-    return Memory(hits, votes, room, np.array([2**40, 2**40, SIDE, SIDE, -1, -1]))
+    return Memory(hits, votes, room, np.array([UNPLACED, UNPLACED, SIDE, SIDE, -1, -1]))
 
 
 @kernel
@@ -98,11 +99,13 @@ def _set_hits(e: Envelope, m: Memory, i: int, j: int, mask: int) -> None:
 
 def keep_centred(e: Envelope, m: Memory, x: float, y: float) -> None:
     """Move the grid when the drone nears its edge; what falls off is forgotten."""
-    i, j = cell_of(e, m, x, y)
-    di, dj = i - SIDE // 2, j - SIDE // 2
+    i, j = m.frame[CORNER:EXTENT].tolist()
+    di, dj = math.floor(x / e.cell) - i - SIDE // 2, math.floor(y / e.cell) - j - SIDE // 2
     if max(abs(di), abs(dj)) < SIDE * 3 // 8:
         return
     m.frame[CORNER : CORNER + 2] += di, dj
+    if i == UNPLACED:
+        return
     for layer in (m.hits, m.votes, m.room):
         a, b = np.nonzero(layer)
         values = layer[a, b]
@@ -135,6 +138,7 @@ def free_footprint(e: Envelope, m: Memory, x: float, y: float, radius: float) ->
                 m.votes[i, j] = max(m.votes[i, j], FREE)
 
 
+@direct
 @kernel
 def remember(e: Envelope, m: Memory, rays: Rays) -> None:
     if e.cone:

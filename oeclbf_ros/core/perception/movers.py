@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import allocating_kernel, direct, kernel
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.perception.scans import DX, DY, HIT, KIND, LENGTH, UNKNOWN, Rays
 from oeclbf_ros.core.vectors import Array
@@ -49,14 +49,18 @@ class Movers:
             return
         while looks and not 0 <= time - looks[0].time < EARLIER:
             looks.popleft()
-        recent = next((look for look in reversed(looks) if time - look.time >= RECENT), None)
-        now = recent or Look(time, rays, NO_MOVERS)
-        earliest = looks[0].rays if recent else rays
-        blobs, self.table = _track(self._e, time, rays, now, earliest, self.table)
+        for recent in reversed(looks):
+            if time - recent.time >= RECENT:
+                earliest = looks[0].rays
+                break
+        else:
+            recent, earliest = Look(time, rays, NO_MOVERS), rays
+        blobs, self.table = _track(self._e, time, rays, recent, earliest, self.table)
         looks.append(Look(time, rays, blobs))
 
 
-@kernel
+@direct
+@allocating_kernel
 def _track(
     e: Envelope, time: float, rays: Rays, recent: Look, earliest: Rays, known: Array
 ) -> tuple[Array, Array]:
@@ -151,7 +155,7 @@ def _has_moved(e: Envelope, rays: Rays, first: int, last: int, old: Rays) -> boo
     return False
 
 
-@kernel
+@allocating_kernel
 def _runs(e: Envelope, rays: Rays) -> list[tuple[int, int, int]]:
     """The first, nearest and last beam of each blob. The turn begins at a blob's edge."""
     beams, count = rays.beams, len(rays.beams)

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import direct, kernel
 from oeclbf_ros.core.broadcast import (
     BODY,
     FIXED,
     GUIDE,
     ID,
     LEAD,
+    NO_MESSAGES,
     SIZE,
     STANCE,
     STRAY,
@@ -32,18 +33,18 @@ class Neighbours:
         self.cut_off = False  # whether every drone in earshot fell silent together
 
     def hear(self, own: Array, messages: Array) -> None:
-        messages = np.ascontiguousarray(messages, dtype=float)
-        if messages.size and (messages.ndim != 2 or messages.shape[1] != SIZE):
-            raise ValueError(f"messages must have the shape (n, {SIZE}), not {messages.shape}")
-        count = len(self.table)
+        messages, count = np.ascontiguousarray(messages, dtype=float), len(self.table)
+        if messages.shape[1:] != (SIZE,):
+            if messages.size:
+                raise ValueError(f"messages must have the shape (n, {SIZE}), not {messages.shape}")
+            messages = NO_MESSAGES
         if count + len(messages) > len(self._storage):
             self._storage = np.resize(self._storage, (2 * (count + len(messages)), SIZE + 1))
-        count, self.cut_off = _update(
-            self._envelope, own, self._storage, count, messages.reshape(-1, SIZE)
-        )
+        count, self.cut_off = _update(self._envelope, own, self._storage, count, messages)
         self.table = self._storage[:count]
 
 
+@direct
 @kernel
 def _update(e: Envelope, own: Array, table: Array, count: int, messages: Array) -> tuple[int, bool]:
     for k in range(len(messages)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import direct, kernel
 from oeclbf_ros.core.broadcast import LANDMARKS, NOWHERE, SCAN_POSE, SCAN_TIME, SECTORS
 from oeclbf_ros.core.interface import Scan
 from oeclbf_ros.core.vectors import Array
@@ -38,6 +38,7 @@ def read(scan: Scan) -> Rays | None:
     return Rays(float(scan.x), float(scan.y), abs(float(scan.angle_increment)), beams)
 
 
+@direct
 @kernel
 def _classify(
     ranges: Array, start: float, increment: float, limits: tuple[float, float], beams: Array
@@ -59,6 +60,7 @@ def _classify(
     return usable
 
 
+@direct
 @kernel
 def summarise(rays: Rays, time: float, yaw: float, state: Array) -> None:
     """Put the scan's pose, and the nearest hit in each sector, into the drone's message."""

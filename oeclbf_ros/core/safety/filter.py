@@ -1,12 +1,13 @@
 """The safety filter: any wished velocity in, the nearest safe setpoint out."""
 
+import functools
 import math
 from time import perf_counter
 
 import numpy as np
 
 from oeclbf_ros.choices import Part
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import direct, kernel
 from oeclbf_ros.core.broadcast import COURSE, FIXED, GOAL, LEAD, MODE, SCAN_TIME, STANCE
 from oeclbf_ros.core.envelope import Envelope, derive
 from oeclbf_ros.core.guidance.evasion import evade
@@ -45,6 +46,8 @@ from oeclbf_ros.settings import Settings
 
 # Scratch space. Compiled code holds the GIL and keeps nothing in it between calls.
 _POINTS = np.zeros((MOST_POINTS, 7))
+_NO_ROW = -99
+_RESTING = frozenset((Mode.ARRIVED, Mode.HOLD, Mode.BLIND, Mode.LISTEN))
 
 
 class SafetyFilter:
@@ -109,7 +112,7 @@ class SafetyFilter:
             wish, evades = evade(e, memory, senses.own, table, self.movers.table, wish, last)
             if evades:
                 mode, senses.own[COURSE : COURSE + 3] = Mode.EVADE, wish
-        senses.own[MODE] = mode
+        senses.own[MODE] = int(mode)  # NumPy is slow to take an enum
         count, barrier, svm_barrier = _build(
             e, senses.own, senses.neighbours.table, self.mapper.memory, senses.rays, self.svm,
             wish, mode != Mode.FILTER, self._parts, _POINTS, self._rows, problem,
@@ -123,20 +126,17 @@ class SafetyFilter:
         if x is None or multipliers is None or senses.halt:
             velocity = senses.reference.braking_velocity()
         else:
-            velocity = next_velocity(e, senses.own, x)
-            binding = tuple(
-                map(name_of, dict.fromkeys(problem.labels[multipliers.nonzero()].tolist()))
-            )
+            velocity, labels = _conclude(e, senses.own, x, multipliers, problem.labels)
+            binding = _names(labels)
         self.decision = Decision(wish, velocity, problem, count, x, multipliers)
-        resting = mode in (Mode.ARRIVED, Mode.HOLD, Mode.BLIND, Mode.LISTEN)
-        setpoint = senses.reference.command(time, velocity, 0.0 if resting else e.sweep)
+        setpoint = senses.reference.command(time, velocity, 0.0 if mode in _RESTING else e.sweep)
         seconds = perf_counter() - self._began
         report = Report(mode, barrier, svm_barrier, binding, self.picker.weights, status, seconds)
         return Step(setpoint, senses.own.copy(), report)
 
 
 @kernel
-def _build(
+def build(
     e: Envelope,
     own: Array,
     neighbours: Array,
@@ -165,3 +165,24 @@ def _build(
     if rows.used[0] > MOST_ROWS:
         return 0, rows.least[0], learnt[0]
     return pose(e, own, rows, learnt, wish, seeks, problem), rows.least[0], learnt[0]
+
+
+_build = direct(build)
+
+
+@direct
+@kernel
+def _conclude(
+    e: Envelope, own: Array, x: Array, multipliers: Array, labels: Array
+) -> tuple[Vec, tuple[int, ...]]:
+    """The next velocity, and the labels of the binding rows, of which five unknowns have five."""
+    a = b = c = d = f = _NO_ROW
+    for k in range(len(multipliers) - 1, -1, -1):
+        if multipliers[k]:
+            a, b, c, d, f = labels[k], a, b, c, d
+    return next_velocity(e, own, x), (a, b, c, d, f)
+
+
+@functools.lru_cache(maxsize=4096)
+def _names(labels: tuple[int, ...]) -> tuple[str, ...]:
+    return tuple(name_of(label) for label in dict.fromkeys(labels) if label != _NO_ROW)

@@ -1,12 +1,13 @@
 """A small dense QP, solved by DAQP and checked on both sides."""
 
+import functools
 import math
 from typing import NamedTuple
 
 import daqp
 import numpy as np
 
-from oeclbf_ros.compiled import kernel
+from oeclbf_ros.compiled import direct, kernel
 from oeclbf_ros.core.vectors import Array
 
 SOLVED = "solved"
@@ -27,7 +28,10 @@ def solve(cost: Array, linear: Array, rows: Array, bounds: Array) -> Solution:
     """
     if not _normalise(cost, linear, rows, bounds):
         return Solution("non-finite input")
-    x, _, flag, details = daqp.solve(cost, linear, rows, bounds, primal_tol=TOLERANCE / 10)
+    lower, sense = _one_sided(len(bounds))
+    x, _, flag, details = daqp.solve(
+        cost, linear, rows, bounds, lower, sense, primal_tol=TOLERANCE / 10
+    )
     if flag != 1:
         return Solution("infeasible" if flag == -1 else f"solver error {flag}")
     if not _satisfies(rows, bounds, x):
@@ -35,6 +39,13 @@ def solve(cost: Array, linear: Array, rows: Array, bounds: Array) -> Solution:
     return Solution(SOLVED, x, details["lam"])
 
 
+@functools.lru_cache(maxsize=256)
+def _one_sided(rows: int) -> tuple[Array, Array]:
+    """DAQP's defaults, which take it as long to make as to solve."""
+    return np.full(rows, -1e30), np.zeros(rows, np.int32)
+
+
+@direct
 @kernel
 def _normalise(cost: Array, linear: Array, rows: Array, bounds: Array) -> bool:
     total = cost.sum() + linear.sum()
@@ -51,6 +62,7 @@ def _normalise(cost: Array, linear: Array, rows: Array, bounds: Array) -> bool:
     return math.isfinite(total)
 
 
+@direct
 @kernel
 def _satisfies(rows: Array, bounds: Array, x: Array) -> bool:
     for i in range(len(rows)):
