@@ -17,17 +17,10 @@ ROS += ["ros-std-srvs==5.3.6"]
 CFLIB = ["cflib>=0.1.32"]  # GPL, and needs NumPy 2
 PAPER = ["osqp>=1.0", "scikit-learn>=1.4"]
 TRAIN = ["onnx>=1.16", "torch>=2.5"]
+CLUSTER = ["dask[distributed]>=2024.8"]
 VIEW = ["viser>=1.1,<2", "websockets>=15"]
-TEST = [
-    *CFLIB,
-    *PAPER,
-    *TRAIN,
-    *VIEW,
-    "playwright>=1.40",
-    "hypothesis>=6.100",
-    "pytest>=8",
-    "types-PyYAML",
-]
+TEST = [*CFLIB, *CLUSTER, *PAPER, *TRAIN, *VIEW]
+TEST += ["hypothesis>=6.100", "playwright>=1.40", "pytest>=8", "types-PyYAML"]
 # The checkers are pinned so that a new rule cannot fail old code; PyTorch, to the model's version.
 TEST += ["mypy~=2.5.0", "ruff~=0.17.8", "torch==2.13.0; python_version >= '3.11'"]
 
@@ -60,6 +53,7 @@ setup(
     extras_require={
         "ros": ROS,
         "cflib": CFLIB,
+        "cluster": CLUSTER,
         "paper": PAPER,
         "train": TRAIN,
         "view": VIEW,

@@ -7,6 +7,7 @@ from pathlib import Path
 from markdown_table import heading, row
 
 from oeclbf_ros.choices import MethodName, Part
+from oeclbf_ros.parallel import Workers
 from oeclbf_ros.results.statistics import aggregate
 from oeclbf_ros.scenario.generators import generate
 from oeclbf_ros.sim.runs import run_suite
@@ -28,7 +29,7 @@ FRESH = 500_000  # first seed of the campaign; no default was chosen on these
 def fly(scenarios, without=frozenset(), **changes):
     scenarios = [scenario.model_copy(update=changes) for scenario in scenarios]
     with tempfile.TemporaryDirectory() as folder:
-        summaries = list(run_suite(scenarios, Path(folder), without, None))
+        summaries = list(run_suite(scenarios, Path(folder), without, Workers()))
     for summary in summaries:
         if not (summary["passed"] or without or changes):
             print(f"failed: {summary['name']}", file=sys.stderr)

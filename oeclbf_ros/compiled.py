@@ -31,14 +31,15 @@ def direct(compiled: Function) -> Function:
     The first call fixes them. So each later one must pass arrays of the same type and layout.
     """
     dispatcher: Any = compiled
+    entry = None
 
-    def first(*arguments: Any) -> Any:
+    def call(*arguments: Any) -> Any:
         nonlocal entry
-        entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        if entry is None:
+            entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
         return entry(*arguments)
 
-    entry = first
-    return compiled if numba.config.DISABLE_JIT else cast(Function, lambda *given: entry(*given))
+    return compiled if numba.config.DISABLE_JIT else cast(Function, call)
 
 
 def _compiled(function: Function, allocates: bool) -> Function:

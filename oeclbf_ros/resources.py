@@ -1,5 +1,6 @@
-"""Where the shipped scenarios and models lie."""
+"""Where the shipped scenarios and models lie, and which ones these are."""
 
+import hashlib
 from pathlib import Path
 
 
@@ -7,6 +8,19 @@ def shipped(folder: str) -> Path:
     """`config` or `models`: inside the package once installed, beside it in a checkout."""
     package = Path(__file__).resolve().parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def digest(*files: Path) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def source_digest(*folders: str) -> str:
+    """Of those folders' code; by default, of all the code and the shipped models."""
+    package = Path(__file__).parent
+    code = [
+        path for folder in folders or ["."] for path in sorted(package.glob(f"{folder}/**/*.py"))
+    ]
+    return digest(*code, *([] if folders else sorted(shipped("models").glob("*.onnx"))))
 
 
 def attention_model(setting: str | None) -> Path:

@@ -29,10 +29,10 @@ def members(group):
 
 
 @contextlib.contextmanager
-def started(command, folder, **environment):
+def started(command, folder, inherited=(), **environment):
     process = subprocess.Popen(
         command, cwd=folder, env={**os.environ, **environment}, start_new_session=True,
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, pass_fds=inherited,
     )  # fmt: skip
     try:
         yield process

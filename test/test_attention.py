@@ -1,4 +1,6 @@
 import hashlib
+import re
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,8 +12,10 @@ from oeclbf_ros import Controller, InputError, Settings, Simulation
 from oeclbf_ros.choices import Part
 from oeclbf_ros.core.perception.attention import FEATURES, MOST_CHOSEN, OnnxAttention
 from oeclbf_ros.core.perception.memory import cell_of, room_at
+from oeclbf_ros.parallel import Workers
 from oeclbf_ros.resources import shipped
-from oeclbf_ros.training.imitation import train_attention
+from oeclbf_ros.scenario.generators import generate
+from oeclbf_ros.training.attention import train_attention
 from oeclbf_ros.training.network import GraphAttention
 
 MODELS = shipped("models")
@@ -40,16 +44,28 @@ def test_the_shipped_model_is_the_trained_network_of_its_card():
 
 
 def test_training_learns_and_gives_a_model_that_flies(tmp_path, capsys):
-    train_attention(tmp_path, flights=10, epochs=8, seed=0, jobs=1)
+    train_attention(tmp_path, flights=10, epochs=8, seed=0, workers=Workers(1))
     losses = [
         float(line.split()[-1])
         for line in capsys.readouterr().out.splitlines()
         if "held out" in line
     ]
-    assert losses[-1] < losses[0] / 2
+    assert losses[-1] < losses[0]
+    card = (tmp_path / "attention.md").read_text()
+    network, chance = (
+        float(re.search(rf"{way} \| (\S+)", card)[1]) for way in ("This network", "Chance")
+    )
+    assert network > chance + 0.1
     assert_onnx_matches_network(tmp_path)
     flights = [((-2, 0), (2, 0)), ((2, 0), (-2, 0))]
     assert fly(scenario_of(flights, attention_model=str(tmp_path / "attention.onnx")))[
+        0
+    ].settled.all()
+
+
+def test_a_model_of_the_first_format_still_flies():
+    model = str(Path(__file__).parent / "data" / "attention_v1.onnx")
+    assert fly(generate("forest", 1)[0].model_copy(update={"attention_model": model}))[
         0
     ].settled.all()
 

@@ -1,6 +1,8 @@
 """Attacks on the guarantee of docs/safety.md: whatever is wished for, nothing is hit."""
 
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -153,6 +155,27 @@ def test_a_neighbour_that_flies_out_of_range_is_dropped():
     assert scores.settled.all()
     assert Mode.CUT_OFF not in np.ravel(modes)
     assert [len(c.filter.senses.neighbours.table) for c in controllers] == [0, 0]
+
+
+def test_nothing_compiles_once_a_drone_is_in_the_air():
+    program = """
+from numba.core import event
+from oeclbf_ros import *
+from oeclbf_ros.scenario.generators import generate
+from oeclbf_ros.sim.runs import controllers_for
+worlds = [generate(suite, 1)[0] for suite in ("people", "bottlenecks", "multiranger", "traps")]
+flights = [Simulation(world, controllers_for(world)) for world in worlds]
+for flight in flights:
+    flight.step()  # the simulator's own kernels
+with event.install_recorder("numba:compiler_lock") as compiling:
+    for flight in flights:
+        while flight.time < 6:
+            flight.step()
+        flight.goals[0] = Velocity(1, 0, 0)
+        flight.step()
+print(len(compiling.buffer))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0\n"
 
 
 def test_corrupt_messages_are_ignored():

@@ -39,7 +39,7 @@ def browser():
         )
         page = chromium.new_page(viewport={"width": 900, "height": 560})
         page.set_default_timeout(90_000)
-        playwright.expect.set_options(timeout=90_000)
+        playwright.expect.set_options(timeout=60_000)
         page.requests = []
         page.on("request", lambda request: page.requests.append(request.url))
         yield page
@@ -49,7 +49,7 @@ def browser():
 def open_page(browser, process):
     url = next(line for line in process.stdout if "View: " in line).split()[-1]
     assert url.startswith("http://127.0.0.1:")
-    browser.goto(url)
+    browser.goto(f"{url}/?fixedDpr=0.3")  # without a GPU, few pixels keep it quick
     return url
 
 
@@ -92,7 +92,7 @@ def test_a_replay_is_scrubbed_and_no_other_site_can_connect(tmp_path, browser):
     assert oeclbf("sim", "swap", "--record", "--out", tmp_path / "run").exit_code == 0
     with started([*OECLBF, "replay", "run", "--view"], tmp_path, DISPLAY="") as replay:
         port = int(open_page(browser, replay).rpartition(":")[2])
-        row(browser, "cf1").to_contain_text("seek")
+        row(browser, "cf1").to_contain_text(re.compile("seek|explore"))
         browser.get_by_role("slider").press("End")
         row(browser, "cf1").to_contain_text("arrived")
         with socket.create_connection(("127.0.0.1", port)) as link:

@@ -17,6 +17,7 @@ from oeclbf_ros.core.guidance.steering import cruise
 from oeclbf_ros.core.interface import Mode, Observation
 from oeclbf_ros.core.motion import as_vec, stop_of
 from oeclbf_ros.core.perception.attention import OnnxAttention
+from oeclbf_ros.core.perception.memory import empty_memory
 from oeclbf_ros.core.perception.scans import HIT, KIND, NO_RETURN, Rays
 from oeclbf_ros.core.perception.senses import ScanPicker
 from oeclbf_ros.core.vectors import Array, Vec
@@ -29,6 +30,7 @@ FREE_ROOM = 2.0  # clearances that a free sample keeps from every hit
 SLACK_WEIGHT = 1.0  # xi
 EXPLORATIONS = 1  # N_explore
 COST = sparse.csc_matrix(np.diag([1.0, 1.0, 1.0, SLACK_WEIGHT]))
+NO_MEMORY = empty_memory()  # the method has none
 
 
 class PaperController(Baseline):
@@ -45,7 +47,8 @@ class PaperController(Baseline):
 
     def choose(self, observation: Observation, goal: Vec) -> Array | None:
         own = self.senses.own
-        self._shared = self._picker.pick(observation.time, observation.shared_scans) or self._shared
+        picked = self._picker.pick(observation.time, observation.shared_scans, NO_MEMORY)
+        self._shared = picked or self._shared
         self.weights = self._picker.weights
         if own[SCAN_TIME] != self._fitted_at:
             self._fit([self.senses.rays, *self._shared])

@@ -12,6 +12,7 @@ import typer
 from oeclbf_ros import __version__
 from oeclbf_ros.choices import Command, MethodName, Part, Server
 from oeclbf_ros.errors import FlightError, InputError, needs_extra
+from oeclbf_ros.parallel import Workers
 
 app = typer.Typer(
     help="Fly a Crazyflie swarm through unknown space. Exit status: 0 done, 1 failed, 2 bad input.",
@@ -44,6 +45,9 @@ KeepFlying = Annotated[
 ]
 View = Annotated[bool, typer.Option("--view", help="Watch and direct it on a 3D page.")]
 BagArgument = Annotated[Path, typer.Argument(help="A bag, or the folder of a recorded flight.")]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to work on.")
+]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="every core")]
 
 
@@ -200,6 +204,7 @@ def bench(
         list[MethodName] | None, typer.Option(help="Repeat it to set methods side by side.")
     ] = None,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     flights: Annotated[
         int | None, typer.Option(min=1, max=100_000, help="How many scenarios to fly.")
     ] = None,
@@ -208,11 +213,13 @@ def bench(
         list[Part] | None, typer.Option(help="Leave a part of oeclbf out, for an ablation.")
     ] = None,
 ) -> None:
-    """Simulate every scenario of a suite, and print a table."""
+    """Simulate every scenario of a suite, and print a table. The same --out resumes it."""
     from oeclbf_ros.cli.bench import run_bench
 
     parts = frozenset(without or ())
-    raise typer.Exit(not run_bench(suite, out, method or [], jobs, flights, seed, parts))
+    raise typer.Exit(
+        not run_bench(suite, out, method or [], Workers(jobs, cluster), flights, seed, parts)
+    )
 
 
 @app.command()
@@ -237,16 +244,17 @@ def check(
 @train.command()
 def attention(
     out: Out = None,
-    flights: Annotated[int, typer.Option(min=10, help="Simulated flights to learn from.")] = 200,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the data.")] = 60,
+    flights: Annotated[int, typer.Option(min=10, help="Simulated flights to learn from.")] = 150,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the data.")] = 40,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the worlds and the training.")] = 0,
     jobs: Jobs = None,
+    cluster: Cluster = None,
 ) -> None:
-    """Train the attention network by imitation; write it as ONNX, with its model card."""
+    """Train the attention network; write it as ONNX, with its model card."""
     with needs_extra("train", "oeclbf train"):
-        from oeclbf_ros.training.imitation import train_attention
+        from oeclbf_ros.training.attention import train_attention
 
-    train_attention(out, flights, epochs, seed, jobs)
+    train_attention(out, flights, epochs, seed, Workers(jobs, cluster))
 
 
 app.add_typer(train, name="train")

@@ -28,4 +28,5 @@ def rehearse(kind: type, make: Callable[[Settings], Any]) -> None:
         message = controller.step(observation, (2.0, 0.0, 1.0)).message
         if k > 5:  # a twin of higher rank turns up in the same place, and the drone must make way
             message[[ID, STANCE, RANK, LEADER]] = 1, ASKING, 64, -1
-            messages = message[None]
+            messages = np.tile(message, (2, 1))  # and another, for attention to choose from
+            messages[1, ID] = 2

@@ -25,6 +25,13 @@ class Pacer:
         self._backend, self._spinner, self._dt = backend, spinner, backend.scenario.vehicle.dt
         self._due, self._step = time.monotonic(), 0
 
+    @property
+    def overran(self) -> bool:
+        """Whether the present step has run past the start of the next."""
+        if self._backend.lockstep:
+            return time.monotonic() > self._due + self._dt
+        return self._backend.now() > (self._step + 1) * self._dt
+
     def next_step(self) -> float:
         """Wait for it; returns its time, which is a whole number of periods."""
         backend, dt = self._backend, self._dt

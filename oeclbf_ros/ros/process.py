@@ -1,6 +1,7 @@
 """The life of a node's process: start ROS, spin, and end cleanly."""
 
 import functools
+import gc
 import os
 import re
 import signal
@@ -68,6 +69,7 @@ class Spinner:
     def spin(self, until: Callable[[], bool] = lambda: False, lingers: bool = True) -> None:
         """Until told to end, and then while the supervisor's clock runs: it lands first."""
         self.spun, clock = True, self.nodes[0].get_clock()
+        gc.freeze()  # a full collection over all that was loaded would take several steps' time
         while self.running and not until():
             self.spin_once(0.1)
         while lingers and self.spin_until(

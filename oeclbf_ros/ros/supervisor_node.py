@@ -2,6 +2,7 @@
 setpoints, and it lives in a process of its own so that it outlasts any of theirs."""
 
 import contextlib
+import gc
 import math
 import sys
 import time
@@ -46,10 +47,11 @@ class Flight:
         self._said: set[str] = set()
         self._phases: set[Phase] = {Phase.WAITING}
         self._report_at = -math.inf
-        self.wall_time = 0.0
+        self.figures = {"wall_time": 0.0, "late_steps": 0}
 
     def run(self, pacer: Pacer) -> None:
         fleet, ports = self._fleet, self._ports
+        gc.freeze()  # as in `Spinner.spin`
         while not fleet.done:
             began, samples = time.monotonic(), len(fleet.log.samples)
             fleet.sense(pacer.next_step())
@@ -67,7 +69,9 @@ class Flight:
                 fleet.end()
             elif not self._ready:
                 self._prepare()
-            self.wall_time += (time.monotonic() - began) * (0 < samples < len(fleet.log.samples))
+            if 0 < samples < len(fleet.log.samples):
+                self.figures["wall_time"] += time.monotonic() - began
+                self.figures["late_steps"] += pacer.overran
             self._say_progress()
 
     def _prepare(self) -> None:
@@ -135,8 +139,6 @@ def main() -> None:
                 if fleet.abandon():
                     spinner.spin_until(lambda: False, 5.0)
                 if fleet.log.samples:
-                    summary = finish_flight(
-                        folder, fleet.log, wall_time=flight.wall_time, **fleet.figures()
-                    )
+                    summary = finish_flight(folder, fleet.log, **flight.figures, **fleet.figures())
                     with contextlib.suppress(OSError):
                         print_flight(summary, folder)

@@ -303,6 +303,8 @@ SUITES: dict[str, tuple[Callable[[Generator], World], int]] = {
     "forest": (functools.partial(forest, base={}, half=5, drones=8, trees=16), 12),
     "lossy": (functools.partial(forest, base=POOR_LINK, half=5, drones=8, trees=16), 8),
     "multiranger": (functools.partial(forest, base=DECK, half=3.5, drones=4, trees=6), 8),
+    "crowd": (functools.partial(forest, base={}, half=5, drones=16, trees=24), 8),
+    "multiranger-crowd": (functools.partial(forest, base=DECK, half=3.5, drones=12, trees=6), 8),
     "swap": (swap, 8),
     "crazyflie-traps": (functools.partial(traps, base=_SLOW_CRAZYFLIE, size=2.5), 12),
     "crazyflie-bottlenecks": (functools.partial(bottlenecks, base=_SLOW_CRAZYFLIE, size=3.0), 12),

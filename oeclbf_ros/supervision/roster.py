@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from oeclbf_ros import __version__
-from oeclbf_ros.core.envelope import Envelope
+from oeclbf_ros.core.envelope import Envelope, derive
 from oeclbf_ros.core.vectors import Array
 from oeclbf_ros.settings import Settings
 
@@ -17,7 +17,8 @@ STAYS = 1.3  # times the distance at which it was listed, so that the lists seld
 
 def digest_of(settings: Settings, names: Sequence[str]) -> str:
     """Equal on all computers that may fly together."""
-    shared = settings.model_dump_json(include=Settings.model_fields.keys() - {"attention_model"})
+    # The envelope, and not the settings, so that a default equals the same value written out.
+    shared = [f"{value:.9g}" for value in np.hstack(derive(settings))], settings.method.value
     return hashlib.sha256(f"{__version__} {shared} {list(names)}".encode()).hexdigest()[:16]
 
 

@@ -13,7 +13,7 @@ WIDTH = 32
 
 
 class GraphAttention(nn.Module):
-    """One attention layer over a drone (node 0) and its neighbours, and a head for its action.
+    """One attention layer over a drone (node 0) and its neighbours.
 
     The score a(H x_i, H x_j) has its non-linearity inside, as in GATv2 (Brody et al., 2022);
     without that, every drone would rank the same neighbours alike.
@@ -21,29 +21,20 @@ class GraphAttention(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.embed = nn.Sequential(nn.Linear(FEATURES, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH))
+        self.embed = nn.Sequential(nn.Linear(FEATURES, WIDTH), nn.ReLU())
         self.query = nn.Linear(WIDTH, WIDTH)
         self.key = nn.Linear(WIDTH, WIDTH, bias=False)
         self.score = nn.Linear(WIDTH, 1, bias=False)
-        self.act = nn.Sequential(nn.ReLU(), nn.Linear(2 * WIDTH, 64), nn.ReLU(), nn.Linear(64, 2))
 
-    def _scores(self, embedded: Tensor) -> Tensor:
+    def scores(self, nodes: Tensor) -> Tensor:
+        embedded = self.embed(nodes)
         mixed = self.query(embedded[..., :1, :]) + self.key(embedded[..., 1:, :])
         scores: Tensor = self.score(nn.functional.leaky_relu(mixed, 0.2))
-        return scores[..., 0]
+        return scores.squeeze(-1)
 
     def forward(self, nodes: Tensor) -> Tensor:
-        """The neighbours' weights: all that is used in flight."""
-        return self._scores(self.embed(nodes)).softmax(-1)
-
-    def action(self, nodes: Tensor, present: Tensor, uniform: bool = False) -> Tensor:
-        """For a padded batch; `present` marks real neighbours. `uniform` turns attention off."""
-        embedded = self.embed(nodes)
-        scores = self._scores(embedded) * (not uniform)
-        weights = scores.masked_fill(~present, -torch.inf).softmax(-1)
-        gathered = (weights[..., None] * embedded[:, 1:]).sum(1)
-        action: Tensor = self.act(torch.cat([embedded[:, 0], gathered], -1))
-        return action
+        """The neighbours' weights."""
+        return self.scores(nodes).softmax(-1)
 
 
 def export(network: GraphAttention, path: Path) -> None:

@@ -6,13 +6,14 @@ from typing import Protocol
 
 import numpy as np
 
-from oeclbf_ros.core.broadcast import LEAD, TIME
+from oeclbf_ros.core.broadcast import ID, LEAD, TIME
 from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.interface import Method, Mode, Observation, Scan
 from oeclbf_ros.core.motion import Reference
-from oeclbf_ros.core.perception.attention import Attention, describe
+from oeclbf_ros.core.perception.attention import MOST_CHOSEN, Attention, describe
 from oeclbf_ros.core.perception.memory import (
     EXTENT,
+    Memory,
     empty_memory,
     free_footprint,
     keep_centred,
@@ -21,7 +22,7 @@ from oeclbf_ros.core.perception.memory import (
 from oeclbf_ros.core.perception.neighbours import Neighbours
 from oeclbf_ros.core.perception.scans import Rays, read, summarise
 
-ATTENTION_PERIOD = 0.2  # s
+ATTENTION_PERIOD, SWEEP_PERIOD = 0.2, 0.4  # s; a sweeping neighbour is followed for longer
 
 
 class Senses:
@@ -76,25 +77,28 @@ class ScanPicker:
         self.chosen: list[int] = []
         self._waiting: dict[int, Scan] = {}
         self._weighed_at = -math.inf
+        self._period = SWEEP_PERIOD if senses.envelope.sweep else ATTENTION_PERIOD
 
-    def pick(self, time: float, arrived: Mapping[int, Scan]) -> list[Rays]:
+    def pick(self, time: float, arrived: Mapping[int, Scan], memory: Memory) -> list[Rays]:
         """The chosen scans that have not been returned before."""
         self._waiting.update(arrived)
-        if 0 <= time - self._weighed_at < ATTENTION_PERIOD - 1e-6:
+        if 0 <= time - self._weighed_at < self._period - 1e-6:
             if not self._senses.envelope.sweep:  # a dense scan adds little to the one before
                 return []
         else:
             self._weighed_at = time
-            self._weigh()
+            self._weigh(memory)
         scans = (self._waiting.pop(drone) for drone in self.chosen if drone in self._waiting)
         return [rays for scan in scans if (rays := read(scan))]
 
-    def _weigh(self) -> None:
-        senses = self._senses
-        self.weights, self.chosen = {}, []
-        if len(senses.neighbours.table):
-            nodes, ids = describe(senses.envelope, senses.own, senses.neighbours.table)
+    def _weigh(self, memory: Memory) -> None:
+        senses, table = self._senses, self._senses.neighbours.table
+        if len(table) > MOST_CHOSEN:
+            nodes, ids = describe(senses.envelope, memory, senses.own, table)
             self.weights, self.chosen = self._attention.attend(nodes, ids.tolist())
+        else:  # there is nothing to choose
+            self.chosen = list(map(int, table[:, ID].tolist()))
+            self.weights = {drone: 1 / len(table) for drone in self.chosen}
         self._waiting = {k: scan for k, scan in self._waiting.items() if k in self.weights}
 
 

@@ -97,8 +97,13 @@ class SafetyFilter:
             self.mapper.add_own_scan()
             self.movers.look(float(self.senses.own[SCAN_TIME]), self.senses.rays)
         if self._shares:
-            for rays in self.picker.pick(observation.time, observation.shared_scans):
-                self.mapper.add(rays)
+            self.take_shared_scans(observation)
+
+    def take_shared_scans(self, observation: Observation) -> None:
+        for rays in self.picker.pick(
+            observation.time, observation.shared_scans, self.mapper.memory
+        ):
+            self.mapper.add(rays)
 
     def act(self, time: float, wish: Vec, mode: Mode) -> Step:
         """The second half. Whatever goes wrong, the answer is to brake, never the wish."""

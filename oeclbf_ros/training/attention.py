@@ -1,34 +1,34 @@
-"""`oeclbf train attention`: imitate the action that all neighbours' scans lead to."""
+"""`oeclbf train attention`: learn which scans are worth reading."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import joblib
 import numpy as np
 import torch
 from torch import Tensor
 
+from oeclbf_ros.core.perception.attention import FEATURES, MOST_CHOSEN
+from oeclbf_ros.parallel import Workers
 from oeclbf_ros.progress import progress_bar
+from oeclbf_ros.resources import digest
 from oeclbf_ros.results.folder import claim
 from oeclbf_ros.training.demonstrations import SUITES, Demonstrations, demonstrate
 from oeclbf_ros.training.network import GraphAttention, export
 
 CARD, MODEL, WEIGHTS = "attention.md", "attention.onnx", "attention.npz"
-RATE = 1e-3  # Adam's, falling to the paper's 1e-4
+RATE = 5e-3  # Adam's, falling to a tenth
 BATCH = 512
 CURVE_POINTS = 7
 
 
 def train_attention(
-    out: Path | None, flights: int, epochs: int, seed: int, jobs: int | None
+    out: Path | None, flights: int, epochs: int, seed: int, workers: Workers
 ) -> None:
+    workers.check()
     folder = claim(out, "attention", CARD, "Training has not finished.\n")
     with progress_bar() as bar:
-        flown = joblib.Parallel(jobs or -1, return_as="generator")(
-            joblib.delayed(demonstrate)(flight, seed) for flight in range(flights)
-        )
-        data = list(bar.track(flown, flights, description="flying"))
+        flown = workers.map(demonstrate, [(flight, seed) for flight in range(flights)])
+        data = [samples for _, samples in sorted(bar.track(flown, flights, description="flying"))]
     # Whole flights are held out, since successive samples of one flight are nearly alike.
     kept_back = max(len(SUITES), flights // 5)
     training, held_out = _tensors(data[:-kept_back]), _tensors(data[-kept_back:])
@@ -55,21 +55,22 @@ def train_attention(
     np.savez(
         folder / WEIGHTS, **{key: value.numpy() for key, value in network.state_dict().items()}
     )
-    nodes, _, actions = held_out
+    nodes, _, worths = held_out
     with torch.no_grad():
         card = _CARD.format(
             command=f"oeclbf train attention --flights {flights} --epochs {epochs} --seed {seed}",
             size=sum(parameter.numel() for parameter in network.parameters()),
-            digest=hashlib.sha256((folder / MODEL).read_bytes()).hexdigest(),
+            digest=digest(folder / MODEL),
             flights=flights,
-            suites=", ".join(f"`{suite}`" for suite in SUITES),
+            suites=", ".join(f"`{suite}`" for suite in dict.fromkeys(SUITES)),
             samples=len(training[0]),
             held_flights=kept_back,
             held_samples=len(nodes),
             curve="\n".join(curve),
-            loss=_loss(network, held_out),
-            uniform=_loss(network, held_out, uniform=True),
-            unchanged=(nodes[:, 0, 2:4] - actions).square().mean(),
+            features=FEATURES,
+            network=_captured(network.scores(nodes), held_out),
+            nearest=_captured(-nodes[:, 1:, :2].norm(dim=-1), held_out),
+            random=_captured(torch.rand(worths.shape), held_out),
         )
     (folder / CARD).write_text(card, encoding="utf-8")
     print(f"Model and card: {folder}\nTo use it, set attention_model: {folder.absolute() / MODEL}")
@@ -79,9 +80,19 @@ def _tensors(flights: Sequence[Demonstrations]) -> list[Tensor]:
     return [torch.from_numpy(np.concatenate(column)) for column in zip(*flights, strict=True)]
 
 
-def _loss(network: GraphAttention, batch: Sequence[Tensor], uniform: bool = False) -> Tensor:
-    nodes, present, actions = batch
-    return torch.nn.functional.mse_loss(network.action(nodes, present, uniform), actions)
+def _loss(network: GraphAttention, batch: Sequence[Tensor]) -> Tensor:
+    """Cross-entropy to each scan's share of the worth. Moments with more at stake count more."""
+    nodes, present, worths = batch
+    logs = network.scores(nodes).masked_fill(~present, -1e4).log_softmax(-1)
+    stakes = worths.sum(-1, keepdim=True).sqrt()
+    return -(worths / stakes * logs).sum() / stakes.sum()
+
+
+def _captured(scores: Tensor, batch: Sequence[Tensor]) -> float:
+    """The worth of the scans that score highest, as a share of the best choice's."""
+    _, present, worths = batch
+    chosen = scores.masked_fill(~present, -torch.inf).topk(MOST_CHOSEN).indices
+    return float((worths.gather(1, chosen).sum(1) / worths.topk(MOST_CHOSEN).values.sum(1)).mean())
 
 
 _CARD = """\
@@ -93,29 +104,30 @@ decides whom to avoid, so a poor model costs time and not safety.
 | | |
 |---|---|
 | Command | `{command}` |
-| Input `nodes` | float32 (1 + neighbours, 15), for any number of neighbours; `describe` in `core/perception/attention.py` defines the features |
+| Input `nodes` | float32 (1 + neighbours, {features}), for any number of neighbours; `describe` in `core/perception/attention.py` defines the features |
 | Output `weights` | float32 (neighbours), summing to one |
-| Size | {size} parameters, with the action head that only training uses; `attention.npz` holds them |
+| Size | {size} parameters; `attention.npz` holds them too |
 | SHA-256 | `{digest}` |
 
 ## Data
 
 {flights} simulated flights, in turn from the suites {suites}.
-Every drone read every neighbour's scan. The label is the velocity that the controller commanded
-0.1 s later, as a share of its speed limit. {samples} samples trained the network, and {held_samples} from
-the last {held_flights} flights were held out. No data comes from real drones.
+Each drone read one neighbour's scans, drawn at random. A scan's label is its worth: the cells that
+it would change in the drone's memory, each weighted by its nearness to the drone's way ahead.
+{samples} samples trained the network, and {held_samples} from the last {held_flights} flights were held out. No data
+comes from real drones.
 
 ## Training
 
-Adam on the mean squared error.
+Adam on the cross-entropy between the weights and the scans' shares of the worth.
 
 | Epoch | Training loss | Held-out loss |
 |---|---|---|
 {curve}
 
-| Predictor | Held-out loss |
+| A scan chosen by | Share of the best one's worth, held out |
 |---|---|
-| This network | {loss:.4f} |
-| The same, with equal weights in place of attention | {uniform:.4f} |
-| Keeping the present velocity | {unchanged:.4f} |
+| This network | {network:.2f} |
+| Distance | {nearest:.2f} |
+| Chance | {random:.2f} |
 """  # noqa: E501

@@ -1,0 +1,140 @@
+"""Does attention earn its place?  attention_study.py [FLIGHTS [MODEL]]
+
+Each world is flown with every neighbour's scan. Beside each drone, controllers that choose scans in
+other ways get the same observations, and start each step from the same reference. Then each way of
+choosing flies the world by itself.
+"""
+
+import math
+import sys
+import time
+
+import joblib
+import numpy as np
+from markdown_table import heading, row
+
+from oeclbf_ros import Controller, Mode, Simulation, simulate
+from oeclbf_ros.choices import Part
+from oeclbf_ros.core.broadcast import BODY, STRAY
+from oeclbf_ros.core.perception.attention import MOST_CHOSEN, OnnxAttention
+from oeclbf_ros.results.score import score
+from oeclbf_ros.scenario.generators import generate
+from oeclbf_ros.training.demonstrations import RandomChoice
+
+SEED = 900_000  # nothing was trained or tuned on these
+SUITES = {"crowd": 1, "multiranger-crowd": 1, "rects-64": 0.25}  # and their share of the flights
+
+
+class Nearest:
+    def __init__(self, count):
+        self.count = count
+
+    def attend(self, nodes, ids):
+        order = np.hypot(nodes[1:, 0], nodes[1:, 1]).argsort()[: self.count]
+        return dict.fromkeys(ids, 1 / len(ids)), [ids[k] for k in order]
+
+
+def controllers(scenario, way, model):
+    made = []
+    for k in range(len(scenario.drones)):
+        choosers = {
+            "all": Nearest(None),
+            "nearest": Nearest(MOST_CHOSEN),
+            "random": RandomChoice(k),
+        }
+        without = frozenset([Part.SHARED_SCANS] * (way == "none"))
+        made.append(
+            Controller(scenario.settings(), k, without, choosers.get(way) or OnnxAttention(model))
+        )
+    return made
+
+
+WAYS = ("all", "attention", "nearest", "random", "none")
+
+
+def metered(controller, meter):
+    """Count the scans read, and time all the work that neighbours' scans cause."""
+    inner, add = controller.filter.take_shared_scans, controller.filter.mapper.add
+
+    def timed(observation):
+        began = time.perf_counter()
+        inner(observation)
+        meter["seconds"] += time.perf_counter() - began
+
+    def counted(rays):
+        meter["scans"] += 1
+        add(rays)
+
+    controller.filter.take_shared_scans, controller.filter.mapper.add = timed, counted
+
+
+def compare(scenario, model):
+    crews = {way: controllers(scenario, way, model) for way in WAYS}
+    figures = {
+        way: dict.fromkeys(("error", "steps", "seconds", "scans", "whole"), 0.0) for way in WAYS
+    }
+    for way, crew in crews.items():
+        for controller in crew:
+            metered(controller, figures[way])
+    world, under_way = Simulation(scenario), math.inf
+    while under_way > len(scenario.drones) / 4 and world.time < scenario.duration:
+        seen = world.observe()
+        steps = {
+            way: [c.step(o, d.goal) for c, o, d in zip(crew, seen, scenario.drones, strict=True)]
+            for way, crew in crews.items()
+        }
+        under_way = sum(step.report.mode != Mode.ARRIVED for step in steps["all"])
+        for way, crew in crews.items():
+            for controller, step, flown in zip(crew, steps[way], steps["all"], strict=True):
+                figures[way]["error"] += math.dist(
+                    step.setpoint.lead_velocity, flown.setpoint.lead_velocity
+                )
+                figures[way]["whole"] += step.report.seconds
+                figures[way]["steps"] += 1
+                controller.senses.own[BODY:STRAY] = flown.message[BODY:STRAY]  # the same reference
+        world.carry_out(steps["all"])
+    for way in WAYS:
+        scores = score(
+            scenario, np.array(simulate(scenario, controllers(scenario, way, model)).samples)
+        )
+        figures[way] |= {"settled": scores.settled.mean(), "time": scores.time.mean()}
+    return figures
+
+
+def main(flights=24, model=None):
+    heading(
+        "Suite",
+        "Scans of",
+        "Scans a second",
+        "Error, mm/s",
+        "Less nearest's",
+        "Settled",
+        "Time, s",
+        "Scans, µs",
+        "Step, µs",
+    )
+    for suite, share in SUITES.items():
+        scenarios = generate(suite, max(2, round(int(flights) * share)), SEED)
+        results = joblib.Parallel(-1)(joblib.delayed(compare)(s, model) for s in scenarios)
+
+        def each(way, key, per_step=True, results=results):
+            return np.array([r[way][key] / (r[way]["steps"] if per_step else 1) for r in results])
+
+        for way in WAYS:
+            gain = 1e3 * (each(way, "error") - each("nearest", "error"))
+            doubt = 2 * gain.std(ddof=1) / len(gain) ** 0.5
+            row(
+                f"`{suite}`",
+                way,
+                f"{each(way, 'scans').mean() / scenarios[0].vehicle.dt:.1f}",
+                f"{1e3 * each(way, 'error').mean():.2f}",
+                f"{gain.mean():+.2f} ± {doubt:.2f}" * (way == "attention"),
+                f"{each(way, 'settled', False).mean():.3f}",
+                f"{each(way, 'time', False).mean():.2f}",
+                f"{1e6 * each(way, 'seconds').mean():.1f}",
+                f"{1e6 * each(way, 'whole').mean():.0f}",
+            )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
