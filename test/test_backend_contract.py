@@ -17,6 +17,7 @@ from geometry_msgs.msg import PoseStamped
 from std_srvs.srv import Trigger
 
 from oeclbf_ros.bags import channels, messages
+from oeclbf_ros.core.rotations import heading
 from oeclbf_ros.results.score import score
 from oeclbf_ros.ros import topics
 
@@ -103,15 +104,15 @@ def test_take_off_hold_cross_land_fly_again_stop_one_and_land_on_ctrl_c(
             subprocess.run([*OECLBF, "send", "takeoff"], check=True)
         swarm.reach("flying", "flying", "flying")
         swarm.wait(1.5)
-        yaw = messages.yaw_of(swarm.odom["cf1"].pose.pose.orientation)
+        yaw = heading(messages.from_pose(swarm.odom["cf1"]).rotation)
         swarm.wait(0.5)
-        turned = messages.yaw_of(swarm.odom["cf1"].pose.pose.orientation) - yaw
+        turned = heading(messages.from_pose(swarm.odom["cf1"]).rotation) - yaw
         assert math.remainder(turned, math.tau) == pytest.approx(1.0, abs=0.45)  # counter-clockwise
 
         swarm.order("cf1/hold")
         swarm.reach("holding", "flying", "flying")
         swarm.wait(1.5)
-        assert math.hypot(*messages.world_velocity(swarm.odom["cf1"])) < 0.1
+        assert math.hypot(*messages.xyz(swarm.odom["cf1"].twist.twist.linear)) < 0.1
         swarm.order("cf1/takeoff")
         swarm.arrive(goals)
 

@@ -129,7 +129,7 @@ def test_live_nodes_follow_a_looping_bag_with_the_same_commands_on_each_pass(tmp
         "/rosout",
         "/parameter_events",
     }
-    second, third = ([messages.decode_setpoint(raw) for raw in commands] for commands in passes[1:])
+    second, third = (commands for commands in passes[1:])
     assert len(second) > 100
     assert second == third
 

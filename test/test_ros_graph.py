@@ -19,12 +19,14 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.serialization import deserialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from rosbags.highlevel import AnyReader
 from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
 
-from oeclbf_ros.bags import messages
+from oeclbf_ros import Setpoint
+from oeclbf_ros.bags import channels, messages
+from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.graph import Request, describe
 from oeclbf_ros.supervision.backend import Estimate
 
@@ -265,8 +267,19 @@ def test_odometry_carries_pose_and_body_frame_velocity(seed):
     assert messages.xyz(odom.twist.twist.linear) == pytest.approx(
         rotation.inv().apply([1, -2, 0.5])
     )
-    assert messages.world_velocity(odom) == pytest.approx((1, -2, 0.5))
-    assert messages.yaw_of(odom.pose.pose.orientation) == pytest.approx(rotation.as_euler("ZYX")[0])
+    odom.pose.covariance[0] = seed % 2  # as another program might fill it in
+    _, position, velocity, yaw = messages.decode_odom("cf1", serialize_message(odom))
+    assert (*position, *velocity) == pytest.approx((1, 2, 3, 1, -2, 0.5))
+    assert yaw == pytest.approx(rotation.as_euler("ZYX")[0])
+
+
+@pytest.mark.parametrize("reader", ["cf1", "another_name"])
+def test_a_setpoint_is_a_standard_trajectory_and_comes_back_whole(reader):
+    sent = Setpoint(1.5, (1, 2, 3), (4, 5, 6), (7, 8, 9), -2.5, 0.5, (10, 11, 12), (13, 14, 15))
+    raw = messages.encode_setpoint("cf1", sent, 0.22)
+    now, later = deserialize_message(raw, topics.kind_of(channels.SETPOINT)).points
+    assert (now.accelerations[0].linear.y, later.time_from_start.nanosec) == (8, 220_000_000)
+    assert np.hstack(messages.decode_setpoint(reader, raw, 0.22)) == pytest.approx(np.hstack(sent))
 
 
 def copy_of_the_project(folder):

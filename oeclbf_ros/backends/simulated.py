@@ -74,5 +74,8 @@ class SimulatedBackend(Backend):
         v = self.vehicles
         columns = v.positions.tolist(), v.rotations, v.velocities.tolist(), v.body_rates.tolist()
         self._states = list(zip(*columns, strict=True))
-        if self._steps % self.scenario.scan_steps == 0:
-            self._scans = self._lidars.scan(self.now(), v.positions, v.yaws, self.began)
+        # As real sensors do, they scan at different moments.
+        every = self.scenario.scan_steps if self._steps else 1
+        due = slice(self._steps % every, None, every)
+        if len(positions := v.positions[due]):
+            self._scans[due] = self._lidars.scan(self.now(), positions, v.yaws[due], self.began)

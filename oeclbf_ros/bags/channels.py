@@ -25,11 +25,14 @@ MISSION_GOAL = Channel("mission_goal", GOAL.kind, 1, True, True)
 VELOCITY = Channel("cmd_vel", "geometry_msgs/msg/Twist")
 PHASE = Channel("phase", "std_msgs/msg/String", 5, True, True)
 STATUS = Channel("status", PHASE.kind, 1, True, True)
-RECORDED = (ODOM, SCAN, STATE, SETPOINT, GOAL, MISSION_GOAL, VELOCITY, PHASE, STATUS)
+ACTIVE_GOAL = Channel("active_goal", GOAL.kind, 1, True, True)
+FROM_USERS = (GOAL, VELOCITY)
+RECORDED = (ODOM, SCAN, STATE, SETPOINT, GOAL, MISSION_GOAL, ACTIVE_GOAL, VELOCITY, PHASE, STATUS)
 
 # The swarm's
 CLOCK = Channel("clock", "rosgraph_msgs/msg/Clock", 10, True)
-JOURNAL = Channel("journal", "std_msgs/msg/UInt8MultiArray", 500, True, True)
+JOURNAL = Channel("journal", "std_msgs/msg/UInt8MultiArray", 10, True)  # in bags alone
+COPIES = Channel("copies", JOURNAL.kind, 500, True, True)
 INSIGHT = Channel("insight", STATE.kind, 20)
 MARKERS = Channel("markers", "visualization_msgs/msg/MarkerArray", 1, True)
 DIAGNOSTICS = Channel("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", 10, True)

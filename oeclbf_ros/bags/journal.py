@@ -7,21 +7,20 @@ new LABEL, and the reader of this one must stay.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from oeclbf_ros.bags import messages
 from oeclbf_ros.bags.channels import JOURNAL
-from oeclbf_ros.core.broadcast import SIZE
+from oeclbf_ros.core.broadcast import ID, NO_MESSAGES, SIZE, TIME
 from oeclbf_ros.core.interface import Observation, Scan, Setpoint, Step, Triple, Velocity
 from oeclbf_ros.core.perception.senses import Sensing
-from oeclbf_ros.core.vectors import ZERO
+from oeclbf_ros.core.vectors import ZERO, Array
 
 LABEL = "oeclbf_journal_v1"
 STEP_SIZE, HEADER_SIZE = 35, 9
 HOLD, GOAL, VELOCITY = range(3)
-_MESSAGE = np.dtype((np.void, 8 * SIZE))
 
 
 class Entry(NamedTuple):
@@ -39,18 +38,19 @@ class Journal:
     def turn_page(self) -> bytes:
         """The entries since the last page, as a message."""
         steps, references = [], []
-        heard: dict[Any, int] = {}
         scans: dict[int, tuple[int, Scan]] = {}
+        heard, indices = _pooled([entry.observation.messages for entry in self.entries])
+        at = 0
         for drone, serial, o, order, s in self.entries:
-            rows = np.ascontiguousarray(o.messages, float).view(_MESSAGE).ravel().tolist()
-            references += [heard.setdefault(row, len(heard)) for row in rows]
+            references += indices[at : (at := at + len(o.messages))]
             for sender, scan in o.shared_scans.items():
                 references += sender, scans.setdefault(id(scan), (len(scans), scan))[0]
             own = scans.setdefault(id(o.scan), (len(scans), o.scan))[0] if o.scan else -1
             kind = HOLD if order is None else VELOCITY if isinstance(order, Velocity) else GOAL
             steps.append((
-                drone, serial, own, len(rows), len(o.shared_scans), kind, o.engaged, o.time, o.yaw,
-                s.yaw, s.yaw_rate, *o.position, *o.velocity, *(ZERO if order is None else order),
+                drone, serial, own, len(o.messages), len(o.shared_scans), kind, o.engaged, o.time,
+                o.yaw, s.yaw, s.yaw_rate, *o.position, *o.velocity,
+                *(ZERO if order is None else order),
                 *s.position, *s.velocity, *s.acceleration, *s.lead, *s.lead_velocity,
             ))  # fmt: skip
         self.entries = []
@@ -58,10 +58,19 @@ class Journal:
         ranges = b"".join(np.asarray(scan.ranges, "<f4").tobytes() for _, scan in scans.values())
         counts = len(steps), len(heard), len(headers), len(references), len(ranges) // 4
         page = b"".join([
-            np.array(counts, "<i8").tobytes(), np.array(steps, "<f8").tobytes(), *heard,
+            np.array(counts, "<i8").tobytes(), np.array(steps, "<f8").tobytes(), heard.tobytes(),
             np.array(headers, "<f8").tobytes(), np.array(references, "<i4").tobytes(), ranges,
         ])  # fmt: skip
         return messages.encode_array(JOURNAL.kind, LABEL, np.frombuffer(page, np.uint8))
+
+
+def _pooled(parts: list[Array]) -> tuple[Array, list[int]]:
+    """The distinct messages, and where each of all those given is among them."""
+    rows = np.concatenate([NO_MESSAGES, *parts])
+    _, first, indices = np.unique(rows[:, TIME] + 1j * rows[:, ID], True, True)
+    if (rows[first][indices] == rows).all():
+        return rows[first], indices.tolist()
+    return rows, list(range(len(rows)))  # a controller and the supervisor both spoke for a drone
 
 
 class Journalled:

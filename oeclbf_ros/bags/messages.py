@@ -3,17 +3,29 @@
 The functions that read a message take rclpy's classes as well.
 """
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from oeclbf_ros.bags.channels import CLOCK, GOAL, NEIGHBOURS, ODOM, PHASE, SCAN, SETPOINT, STATE
+from oeclbf_ros.bags.channels import (
+    CLOCK,
+    COPIES,
+    GOAL,
+    NEIGHBOURS,
+    ODOM,
+    PHASE,
+    SCAN,
+    SETPOINT,
+    STATE,
+)
+from oeclbf_ros.bags.stencil import Stencil
 from oeclbf_ros.core import broadcast
 from oeclbf_ros.core.insight import Insight
 from oeclbf_ros.core.interface import Mode, Scan, Setpoint
-from oeclbf_ros.core.rotations import from_quaternion, level, to_quaternion
+from oeclbf_ros.core.rotations import from_quaternion, heading, level, to_quaternion
 from oeclbf_ros.core.vectors import ZERO, Array, Vec
 from oeclbf_ros.supervision.backend import Estimate, Ranges
 
@@ -64,16 +76,6 @@ def rotation_of(q: Any) -> Array:
     return from_quaternion((q.x, q.y, q.z, q.w))
 
 
-def yaw_of(q: Any) -> float:
-    return math.atan2(2 * (q.w * q.z + q.x * q.y), 1 - 2 * (q.y * q.y + q.z * q.z))
-
-
-def world_velocity(odom: Any) -> Vec:
-    """An `Odometry` holds its twist in the body frame."""
-    x, y, z = rotation_of(odom.pose.pose.orientation).dot(xyz(odom.twist.twist.linear)).tolist()
-    return x, y, z
-
-
 def from_pose(message: Any) -> Estimate:
     """A `PoseStamped`, or the pose of an `Odometry`."""
     time, pose = seconds(message.header.stamp), getattr(message.pose, "pose", message.pose)
@@ -97,11 +99,33 @@ def encode_goal(time: float, goal: Vec) -> bytes:
     return encode(GOAL.kind, _header(time), _Pose(_Point(*goal), _Quaternion(*level(0.0))))
 
 
+@functools.cache
+def _odom_stencil(name: str) -> Stencil:
+    def serialise(v: list[float]) -> bytes:
+        pose = _PoseWith(_Pose(_Point(*v[:3]), _Quaternion(*v[3:7])), _NO_COVARIANCE)
+        twist = _TwistWith(_Twist(_Vector(*v[7:10]), _Vector(*v[10:])), _NO_COVARIANCE)
+        return encode(ODOM.kind, _header(0.0), name, pose, twist)
+
+    return Stencil(serialise, 13)
+
+
 def encode_odom(name: str, state: Estimate) -> bytes:
-    pose = _Pose(_Point(*state.position), _Quaternion(*to_quaternion(state.rotation)))
     linear = state.rotation.T.dot(state.velocity or ZERO).tolist()
-    twist = _TwistWith(_Twist(_Vector(*linear), _Vector(*state.rates)), _NO_COVARIANCE)
-    return encode(ODOM.kind, _header(state.time), name, _PoseWith(pose, _NO_COVARIANCE), twist)
+    values = *state.position, *to_quaternion(state.rotation), *linear, *state.rates
+    return _odom_stencil(name).pack(stamp_parts(state.time), values)
+
+
+def decode_odom(name: str, raw: bytes) -> tuple[float, Vec, Vec, float]:
+    """Time, position, velocity in the world frame, and yaw. Its twist is in the body frame."""
+    if unpacked := _odom_stencil(name).unpack(raw):
+        time, v = unpacked
+    else:
+        odom = decode(raw, ODOM.kind)
+        time, pose, linear = seconds(odom.header.stamp), odom.pose.pose, odom.twist.twist.linear
+        v = *xyz(pose.position), *xyz(pose.orientation), pose.orientation.w, *xyz(linear)
+    rotation = from_quaternion(v[3:7])
+    x, y, z = rotation.dot(v[7:10]).tolist()
+    return time, (v[0], v[1], v[2]), (x, y, z), heading(rotation)
 
 
 def encode_scan(name: str, scan: Scan, period: float) -> bytes:
@@ -135,13 +159,20 @@ def decode_array(raw: bytes, kind: str) -> tuple[str, Array]:
     return "".join([dimension.label for dimension in message.layout.dim]), message.data
 
 
+_STATE_HEAD = encode_array(STATE.kind, broadcast.LABEL, np.zeros(broadcast.SIZE))[
+    : -8 * broadcast.SIZE
+]
+
+
 def encode_state(state: Array) -> bytes:
-    return encode_array(STATE.kind, broadcast.LABEL, state)
+    return _STATE_HEAD + state.tobytes()
 
 
 def decode_state(raw: bytes) -> Array | None:
     """None if it has another layout."""
-    label, state = decode_array(raw, STATE.kind)
+    if raw[: -8 * broadcast.SIZE] == _STATE_HEAD:
+        return np.frombuffer(raw, offset=len(_STATE_HEAD))
+    label, state = decode_array(raw, STATE.kind)  # another serialiser may pad it otherwise
     return state if label == broadcast.LABEL and len(state) == broadcast.SIZE else None
 
 
@@ -149,26 +180,42 @@ def encode_neighbours(digest: str, ids: Array) -> bytes:
     return encode_array(NEIGHBOURS.kind, digest, ids.astype(np.int32))
 
 
-def encode_setpoint(name: str, s: Setpoint, lag: float) -> bytes:
+@functools.cache
+def _setpoint_stencil(name: str, lag: float) -> Stencil:
     """Point 0 is the setpoint. Point 1 is the lead, where the drone will be `lag` later."""
-    heading = _Quaternion(*level(s.yaw))
-    now = _Waypoint(
-        [_Transform(_Vector(*s.position), heading)],
-        [_Twist(_Vector(*s.velocity), _Vector(0.0, 0.0, s.yaw_rate))],
-        [_Twist(_Vector(*s.acceleration), _STILL)],
-        _Duration(0, 0),
-    )
-    later = _Waypoint(
-        [_Transform(_Vector(*s.lead), heading)],
-        [_Twist(_Vector(*s.lead_velocity), _STILL)],
-        [],
-        _Duration(*stamp_parts(lag)),
-    )
-    return encode(SETPOINT.kind, _header(s.time), [name], [now, later])
+
+    def serialise(v: list[float]) -> bytes:
+        now = _Waypoint(
+            [_Transform(_Vector(*v[:3]), _Quaternion(0.0, 0.0, *v[3:5]))],
+            [_Twist(_Vector(*v[5:8]), _Vector(0.0, 0.0, v[8]))],
+            [_Twist(_Vector(*v[9:12]), _STILL)],
+            _Duration(0, 0),
+        )
+        later = _Waypoint(
+            [_Transform(_Vector(*v[12:15]), _Quaternion(0.0, 0.0, *v[15:17]))],
+            [_Twist(_Vector(*v[17:]), _STILL)],
+            [],
+            _Duration(*stamp_parts(lag)),
+        )
+        return encode(SETPOINT.kind, _header(0.0), [name], [now, later])
+
+    return Stencil(serialise, 20)
 
 
-def decode_setpoint(raw: bytes) -> Setpoint | None:
+def encode_setpoint(name: str, s: Setpoint, lag: float) -> bytes:
+    turn = level(s.yaw)[2:]
+    now = *s.position, *turn, *s.velocity, s.yaw_rate, *s.acceleration
+    return _setpoint_stencil(name, lag).pack(
+        stamp_parts(s.time), (*now, *s.lead, *turn, *s.lead_velocity)
+    )
+
+
+def decode_setpoint(name: str, raw: bytes, lag: float) -> Setpoint | None:
     """None if a part is missing."""
+    if unpacked := _setpoint_stencil(name, lag).unpack(raw):
+        time, v = unpacked
+        yaw = 2 * math.atan2(v[3], v[4])
+        return Setpoint._make((time, v[:3], v[5:8], v[9:12], yaw, v[8], v[12:15], v[17:]))
     message = decode(raw, SETPOINT.kind)
     try:
         now, later = message.points
@@ -177,13 +224,27 @@ def decode_setpoint(raw: bytes) -> Setpoint | None:
             position=xyz(now.transforms[0].translation),
             velocity=xyz(now.velocities[0].linear),
             acceleration=xyz(now.accelerations[0].linear),
-            yaw=yaw_of(now.transforms[0].rotation),
+            yaw=heading(rotation_of(now.transforms[0].rotation)),
             yaw_rate=now.velocities[0].angular.z,
             lead=xyz(later.transforms[0].translation),
             lead_velocity=xyz(later.velocities[0].linear),
         )
     except (ValueError, IndexError):
         return None
+
+
+def encode_copies(copies: list[tuple[str, bytes]]) -> bytes:
+    """Messages end to end, with a dimension for each one's topic and size."""
+    layout = _Layout([_Dimension(name, len(raw), 1) for name, raw in copies], 0)
+    return encode(
+        COPIES.kind, layout, np.frombuffer(b"".join([raw for _, raw in copies]), np.uint8)
+    )
+
+
+def decode_copies(raw: bytes) -> list[tuple[str, bytes]]:
+    message, at = decode(raw, COPIES.kind), 0
+    data = message.data.tobytes()
+    return [(part.label, data[at : (at := at + part.size)]) for part in message.layout.dim]
 
 
 def encode_insight(insight: Insight) -> bytes:

@@ -7,10 +7,12 @@ from rclpy.node import Node
 from oeclbf_ros.bags import channels, messages
 from oeclbf_ros.bags.journal import Journal, Journalled
 from oeclbf_ros.core.insight import Insight, look_into
-from oeclbf_ros.core.interface import Observation, Report
+from oeclbf_ros.core.interface import Observation, Report, Velocity
+from oeclbf_ros.core.vectors import Vec
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.methods import make_controller
 from oeclbf_ros.ros import topics
+from oeclbf_ros.ros.carbon import Carbon
 from oeclbf_ros.ros.diagnostics import Diagnostics
 from oeclbf_ros.ros.inbox import Hearing
 from oeclbf_ros.ros.orders import Orders
@@ -23,7 +25,7 @@ REWIND = 0.5  # s that the clock must go back by for the controller to start afr
 
 
 class ControllerNode(Node):
-    def __init__(self, namespace: str, journal: Journal) -> None:
+    def __init__(self, namespace: str, journal: Journal, carbon: Carbon) -> None:
         super().__init__("controller", namespace=namespace)
         self.swarm, _, name = namespace.rpartition("/")
         self.settings = declare_settings(self)
@@ -49,9 +51,15 @@ class ControllerNode(Node):
         self._listed = dict.fromkeys(range(len(self.names)) if played else (), -math.inf)
         self._listed_at = math.inf if played else -math.inf
         self.diagnostics = Diagnostics(namespace, self._awaited)
-        self._state_out, self._setpoint_out, self._status_out = (
-            topics.advertise(self, channel)
-            for channel in (channels.STATE, channels.SETPOINT, channels.STATUS)
+        self._announced: Vec | None = None
+        self._state_out, self._setpoint_out, self._status_out, self._goal_out = (
+            carbon.advertise(self, channel)
+            for channel in (
+                channels.STATE,
+                channels.SETPOINT,
+                channels.STATUS,
+                channels.ACTIVE_GOAL,
+            )
         )
 
     def _new_controller(self) -> Journalled:
@@ -95,10 +103,10 @@ class ControllerNode(Node):
             self._hearing.listen(self.drone, listed)
 
     def _on_odom(self, raw: bytes) -> None:
-        odom, dt = messages.decode(raw, channels.ODOM.kind), self.settings.vehicle.dt
-        now, pose = messages.seconds(odom.header.stamp), odom.pose.pose
-        position, velocity = messages.xyz(pose.position), messages.world_velocity(odom)
-        yaw = messages.yaw_of(pose.orientation)
+        (now, position, velocity, yaw), dt = (
+            messages.decode_odom(self._name, raw),
+            self.settings.vehicle.dt,
+        )
         if not math.isfinite(sum(position) + sum(velocity) + yaw):
             return
         if now < self._due - REWIND and self.source != self.swarm:  # the bag has looped
@@ -122,13 +130,17 @@ class ControllerNode(Node):
             observation, order if engaged and not self._awaited(DISCOVERY) else None
         )
 
+        if engaged:  # otherwise the supervisor speaks for the drone
+            self._state_out(messages.encode_state(step.message))
         self._ready = self._ready or not self._awaited()
         if self._ready:
             lag = self._controller.senses.envelope.lag
-            self._setpoint_out.publish(messages.encode_setpoint(self._name, step.setpoint, lag))
-        if engaged:  # otherwise the supervisor speaks for the drone
-            self._state_out.publish(messages.encode_state(step.message))
+            self._setpoint_out(messages.encode_setpoint(self._name, step.setpoint, lag))
+        if engaged and order != self._announced:
+            self._announced = order
+            if order and not isinstance(order, Velocity):
+                self._goal_out(messages.encode_goal(now, order))
         if not self._report or self._report.mode != step.report.mode:
-            self._status_out.publish(messages.encode_text(step.report.mode.name.lower()))
+            self._status_out(messages.encode_text(step.report.mode.name.lower()))
         self._report = step.report
         self.diagnostics.add(step.report)

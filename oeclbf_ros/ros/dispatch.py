@@ -24,9 +24,7 @@ class Dispatch:
         topics.subscribe(node, channels.GOAL.under("all"), self._on_goal)
 
     def recorded(self) -> bool:
-        last = channels.RECORDED[-1].under(f"{self._node.get_namespace()}/{self._ports[-1].name}")
-        listeners = self._node.get_subscriptions_info_by_topic(last.name)
-        return any(listener.node_name == "recorder" for listener in listeners)
+        return self._node.count_subscribers(channels.COPIES.name) > 0
 
     def update(self) -> None:
         """The drones get their lists in turn, so that no step bears them all."""
@@ -34,7 +32,8 @@ class Dispatch:
         for k in range(self._turn, len(self._ports), self._turns):
             listed = self._roster.neighbours(k, places)
             self._ports[k].neighbours_out.publish(messages.encode_neighbours(self._digest, listed))
-        self._fleet.watch.impostor = self._node.count_publishers(channels.CLOCK.name) > 1
+        if not self._turn:
+            self._fleet.watch.impostor = self._node.count_publishers(channels.CLOCK.name) > 1
 
     def _on_goal(self, raw: bytes) -> None:
         fleet, message = self._fleet, messages.decode(raw, channels.GOAL.kind)

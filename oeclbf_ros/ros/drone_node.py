@@ -10,6 +10,7 @@ from rclpy.parameter import Parameter
 from oeclbf_ros.bags import channels, messages
 from oeclbf_ros.bags.journal import Journal
 from oeclbf_ros.ros import topics
+from oeclbf_ros.ros.carbon import Carbon
 from oeclbf_ros.ros.controller_node import ControllerNode
 from oeclbf_ros.ros.inbox import Hearing
 from oeclbf_ros.ros.process import Spinner, declare, ros_process
@@ -21,7 +22,7 @@ LANDED_SILENCE, LONGEST_SILENCE = 3.0, 60.0  # s without a clock, on another com
 
 
 class Host(Node):
-    def __init__(self, drones: list[ControllerNode], journal: Journal) -> None:
+    def __init__(self, drones: list[ControllerNode], journal: Journal, carbon: Carbon) -> None:
         first, sim_time = drones[0], Parameter("use_sim_time", value=True)
         name = f"host_{first.names[first.drone]}"
         super().__init__(name, namespace=first.swarm, parameter_overrides=[sim_time])
@@ -31,9 +32,10 @@ class Host(Node):
         hearing = Hearing(self, namespaces, [d.drone for d in drones], first.settings, first.seed)
         for drone in drones:
             drone.begin(hearing)
-        self._journal_out, self._insight_out, self._diagnostics_out = (
-            topics.advertise(self, channel)
-            for channel in (channels.JOURNAL, channels.INSIGHT, channels.DIAGNOSTICS)
+        self._carbon = carbon
+        carbon.connect(self)
+        self._insight_out, self._diagnostics_out = (
+            topics.advertise(self, channel) for channel in (channels.INSIGHT, channels.DIAGNOSTICS)
         )
         self._paged_at = self._shown_at = self._reported_at = time.monotonic()
         self._stepped = False
@@ -42,7 +44,8 @@ class Host(Node):
         """Between callbacks. Once a step's setpoints are all out, there is time for the rest."""
         entries, now = len(self._journal.entries), time.monotonic()
         if entries >= len(self._drones) or (entries and now - self._paged_at > PAGE_WAIT):
-            self._journal_out.publish(self._journal.turn_page())
+            self._carbon.add(channels.JOURNAL, self._journal.turn_page())
+            self._carbon.send()
             self._paged_at, self._stepped = now, True
             if now - self._shown_at > INSIGHT_PERIOD / len(self._drones):
                 self._shown_at = now
@@ -68,9 +71,9 @@ class Host(Node):
 
 
 def _serve(spinner: Spinner) -> None:
-    journal = Journal()
-    drones = [ControllerNode(namespace, journal) for namespace in spinner.namespaces]
-    host = Host(drones, journal)
+    journal, carbon = Journal(), Carbon()
+    drones = [ControllerNode(namespace, journal, carbon) for namespace in spinner.namespaces]
+    host = Host(drones, journal, carbon)
     for node in (host, *drones):
         spinner.add(node)
     spinner.after_each = host.tend

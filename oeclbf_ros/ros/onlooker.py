@@ -104,9 +104,7 @@ class Onlooker:
     def _frame(self) -> Frame:
         places, yaws, now = np.full((len(self._names), 3), np.nan), [0.0] * len(self._names), 0.0
         for k, raw in self._odometry.items():
-            odom = messages.decode(raw, channels.ODOM.kind)
-            now, pose = messages.seconds(odom.header.stamp), odom.pose.pose
-            places[k], yaws[k] = messages.xyz(pose.position), messages.yaw_of(pose.orientation)
+            now, places[k], _, yaws[k] = messages.decode_odom(self._names[k], raw)
         self._trail.append(places)
         phases = {
             k: (phase, self._faults.get(f"{self._source}/{self._names[k]}", ""))

@@ -52,13 +52,17 @@ class Pacer:
     def await_setpoints(self, ports: Sequence[Port]) -> None:
         backend, give_up = self._backend, time.monotonic() + self._patience
         deadline = backend.now() + DEADLINE * self._dt
-        while late := [port for port in ports if port.late]:
+        late = list(ports)
+        while late:
+            if not late[-1].late:
+                late.pop()
+                continue
             left = min(
                 give_up - time.monotonic(),
                 math.inf if backend.lockstep else deadline - backend.now(),
             )
             if left <= 0:
                 for port in late:
-                    port.responsive = False
+                    port.responsive &= not port.late
                 return
             self._spinner.spin_once(left)

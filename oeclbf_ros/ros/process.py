@@ -89,6 +89,9 @@ def ros_process(namespaces: list[str] | None = None) -> Iterator[Spinner]:
     namespaces = [word for word in words if word != NETWORKED]
     if any(map(is_simulated, namespaces)) and NETWORKED not in words:
         stay_on_localhost()
+    if hasattr(os, "SCHED_BATCH") and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        # Else each message would take its sender's core away, and switching costs more than it.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     spinner = Spinner(namespaces)
     try:

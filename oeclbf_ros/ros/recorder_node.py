@@ -1,20 +1,21 @@
 """Records a flight's topics. A full disk stops the recording, and not the flight."""
 
 import functools
+import os
 import time
 from pathlib import Path
 
 from rclpy.node import Node
 
-from oeclbf_ros.bags import channels, provenance
-from oeclbf_ros.bags.channels import Channel
+from oeclbf_ros.bags import channels, messages, provenance
 from oeclbf_ros.bags.writer import Bag
 from oeclbf_ros.errors import FlightError
 from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.process import declare, is_simulated, ros_process
 from oeclbf_ros.scenario.reading import load_scenario
 
-DEPTH = 200  # messages a topic that may wait while the disk is busy
+NICENESS = 10  # it can catch up between steps
+DEPTH = 4000  # messages a topic that may wait while the disk is busy
 
 
 class RecorderNode(Node):
@@ -25,23 +26,29 @@ class RecorderNode(Node):
         # Under its own names, a real flight's bag could be played into the next flight.
         stored = namespace if is_simulated(namespace) else channels.PLAYED
         self.bag = Bag(folder, provenance.about(scenario, stored))
-        self._record(channels.DIAGNOSTICS, channels.DIAGNOSTICS)
+        users = [c.under(drone.name) for c in channels.FROM_USERS for drone in scenario.drones]
         named = [c.under(drone.name) for c in channels.RECORDED for drone in scenario.drones]
-        # The supervisor waits for `phase` to be subscribed to, so the journal goes before it.
-        for channel in (channels.JOURNAL, channels.CLOCK, *named):
-            self._record(channel.under(namespace), channel.under(stored))
+        self._stored = {c.name: c.under(stored) for c in (channels.JOURNAL, channels.CLOCK, *named)}
+        self._stored[channels.DIAGNOSTICS.name] = channels.DIAGNOSTICS
+        for channel in self._stored.values():
+            self.bag.add_topic(channel)
         self.bag.save()
+        for channel in (channels.DIAGNOSTICS, *users):
+            write = functools.partial(self._write, channel.name)
+            topics.subscribe(self, channel._replace(depth=DEPTH), write)
+        # The supervisor waits for this subscription, so it comes last.
+        topics.subscribe(self, channels.COPIES._replace(depth=DEPTH), self._on_copies)
 
-    def _record(self, live: Channel, stored: Channel) -> None:
-        self.bag.add_topic(stored)
-        deep = live._replace(depth=max(DEPTH, 8 * live.depth))
-        topics.subscribe(self, deep, functools.partial(self._write, stored))
+    def _on_copies(self, raw: bytes) -> None:
+        for name, copy in messages.decode_copies(raw):
+            self._write(name, copy)
 
-    def _write(self, channel: Channel, raw: bytes) -> None:
-        self.bag.write(channel, time.time_ns(), raw)
+    def _write(self, name: str, raw: bytes) -> None:
+        self.bag.write(self._stored[name], time.time_ns(), raw)
 
 
 def main() -> None:
+    os.nice(NICENESS)
     with ros_process() as spinner:
         spinner.add(node := RecorderNode(*spinner.namespaces))
         spinner.after_each = node.bag.save_if_due

@@ -16,7 +16,7 @@ from oeclbf_ros.choices import NETWORKED, Command
 from oeclbf_ros.errors import FlightError
 from oeclbf_ros.results.folder import finish_flight
 from oeclbf_ros.results.tables import print_flight
-from oeclbf_ros.ros import topics
+from oeclbf_ros.ros.carbon import Carbon
 from oeclbf_ros.ros.diagnostics import FleetDiagnostics
 from oeclbf_ros.ros.dispatch import Dispatch
 from oeclbf_ros.ros.pacing import Pacer
@@ -38,8 +38,10 @@ PROGRESS_PERIOD = 2.0  # s
 class Flight:
     def __init__(self, node: Node, spinner: Spinner, fleet: Fleet, go: bool) -> None:
         self._node, self._spinner, self._fleet, self._go = node, spinner, fleet, go
-        self._ports = [Port(node, fleet, k) for k in range(len(fleet.supervisors))]
-        self._clock_out = topics.advertise(node, channels.CLOCK)
+        self._carbon = Carbon()
+        self._carbon.connect(node)
+        self._ports = [Port(node, fleet, k, self._carbon) for k in range(len(fleet.supervisors))]
+        self._clock_out = self._carbon.advertise(node, channels.CLOCK)
         self._dispatch = Dispatch(node, fleet, self._ports)
         self._diagnostics = FleetDiagnostics(node, fleet)
         offer_services(node, fleet)
@@ -55,7 +57,7 @@ class Flight:
         while not fleet.done:
             began, samples = time.monotonic(), len(fleet.log.samples)
             fleet.sense(pacer.next_step())
-            self._clock_out.publish(messages.encode_clock(fleet.time))
+            self._clock_out(messages.encode_clock(fleet.time))
             for port in ports:
                 port.publish_senses()
             pacer.await_setpoints(ports)
@@ -63,6 +65,7 @@ class Flight:
             for port in ports:
                 port.publish_state()
                 port.publish_phase()
+            self._carbon.send()
             self._dispatch.update()
             self._diagnostics.update()
             if not self._spinner.running:

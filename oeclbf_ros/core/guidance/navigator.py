@@ -44,6 +44,7 @@ from oeclbf_ros.core.guidance.search import SCRATCH
 from oeclbf_ros.core.guidance.steering import berth, cruise, steer
 from oeclbf_ros.core.interface import Mode
 from oeclbf_ros.core.perception.memory import Memory
+from oeclbf_ros.core.perception.senses import stagger
 from oeclbf_ros.core.vectors import Array, Vec, get, put
 
 THINK_PERIOD = 0.09  # s between decisions; the heading is corrected at every step
@@ -105,7 +106,8 @@ class Navigator:
     def wish(self, memory: Memory, table: Array) -> Vec:
         e, own, now = self._e, self._own, float(self._own[TIME])
         if now >= self._due:
-            self._now, self._due, self._here = now, now + THINK_PERIOD - 1e-6, get(own, LEAD)
+            wait = THINK_PERIOD * (1.0 if self._due > -math.inf else stagger(self._id))
+            self._now, self._due, self._here = now, now + wait - 1e-6, get(own, LEAD)
             self._progress.measure(now, self._here, get(own, VELOCITY))
             self._insist(own[STANCE] == ASKING and self._progress.slow)
             self.mode, own[STANCE], self._aim = self._think(memory, table)
