@@ -8,7 +8,7 @@ demo: .venv/has-ros
 	$(BIN)/oeclbf fly forest
 
 test: .venv/has-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist worksteal
 
 lint: .venv/has-test
 	$(BIN)/ruff check .

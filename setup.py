@@ -20,7 +20,7 @@ TRAIN = ["onnx>=1.16", "torch>=2.5"]
 CLUSTER = ["dask[distributed]>=2024.8"]
 VIEW = ["viser>=1.1,<2", "websockets>=15"]
 TEST = [*CFLIB, *CLUSTER, *PAPER, *TRAIN, *VIEW]
-TEST += ["hypothesis>=6.100", "playwright>=1.40", "pytest>=8", "types-PyYAML"]
+TEST += ["hypothesis>=6.100", "playwright>=1.40", "pytest>=8", "pytest-xdist>=3.2", "types-PyYAML"]
 # The checkers are pinned so that a new rule cannot fail old code; PyTorch, to the model's version.
 TEST += ["mypy~=2.5.0", "ruff~=0.17.8", "torch==2.13.0; python_version >= '3.11'"]
 

@@ -101,7 +101,7 @@ def compare(scenario, model):
     return figures
 
 
-def main(flights=24, model=None):
+def main(flights=6, model=None):
     heading(
         "Suite",
         "Scans of",

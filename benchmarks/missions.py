@@ -15,7 +15,7 @@ from oeclbf_ros.settings import DOWNWASH
 from oeclbf_ros.sim.flight import Flight
 from oeclbf_ros.sim.runs import controllers_for
 
-SEED = 800_000  # nothing was tuned on these
+SEED = 810_000  # nothing was tuned on these
 
 
 def flown(scenario, seconds):
@@ -75,20 +75,26 @@ def tasks(*suites):
 
 
 def people():
-    heading("People", "Their speed, m/s", "Unsafe", "Least gap, cm", "Reached their goals")
-    for count, speed in ((1, 0.5), (1, 1.0), (1, 1.5), (2, 1.0)):
+    heading(
+        "Pillars", "People", "Their speed, m/s", "Unsafe", "Least gap, cm", "Reached their goals"
+    )
+    for pillars, count, speed in ((0, 1, 0.5), (0, 1, 1.0), (0, 1, 1.5), (3, 1, 1.0), (3, 2, 1.0)):
         scenarios = [
             parse_scenario(
-                {**generators.people(np.random.default_rng(seed), speed, count), "seed": seed}
+                {
+                    **generators.people(np.random.default_rng(seed), speed, count, pillars),
+                    "seed": seed,
+                }
             )
-            for seed in range(SEED, SEED + 100)
+            for seed in range(SEED + 1000, SEED + 1100)
         ]
-        scores = [scores for scores, _ in in_parallel(scenarios, lambda _: 18)]
+        scores = [scores for scores, _ in in_parallel(scenarios, lambda _: 14)]
         safe, gaps, reached = (
             np.concatenate([getattr(s, key) for s in scores])
             for key in ("safe", "obstacle_gap", "success")
         )
         row(
+            pillars,
             count,
             speed,
             f"{(~safe).sum()} of {len(safe)}",

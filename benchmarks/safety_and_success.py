@@ -49,7 +49,7 @@ def outcome(figures):
 def methods():
     heading("Suite", "Method", "Unsafe", "Settled", "Time, s", "SPL", "Peak, m/s")
     for suite, flights in METHODS.items():
-        for method in MethodName:
+        for method in (MethodName.OECLBF, MethodName.PAPER, MethodName.BVC):
             figures = fly(generate(suite, flights), method=method)
             row(f"`{suite}`", f"`{method.value}`", *outcome(figures))
     swaps = generate("swap", METHODS["swap"])

@@ -9,6 +9,20 @@ class MethodName(str, enum.Enum):
     OECLBF = "oeclbf"
     PAPER = "paper"
     BVC = "bvc"
+    LEARNED = "learned"
+    LEARNED_SAFE = "learned-safe"
+
+    @property
+    def drives_motors(self) -> bool:
+        return self in (MethodName.LEARNED, MethodName.LEARNED_SAFE)
+
+
+class Encoder(str, enum.Enum):
+    """How the learned policy sums up its neighbours."""
+
+    MEAN = "mean"
+    ATTENTION = "attention"
+    BLIND = "blind"
 
 
 class Command(str, enum.Enum):

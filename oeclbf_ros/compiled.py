@@ -67,9 +67,8 @@ def _compile_alone(compile_: Callable[[Any], Any], signature: Any) -> Any:
 
 @functools.cache
 def _digest(module: str) -> str:
-    source = (Path(__file__).parent.parent / f"{module.replace('.', '/')}.py").read_bytes()
-    imported = re.findall(
-        rb"^from (oeclbf_ros\.(?:core\.\S+|sim\.\S+|compiled)) import", source, re.MULTILINE
-    )
+    file = Path(__file__).parent.parent / f"{module.replace('.', '/')}.py"
+    source = file.read_bytes() if file.is_file() else b""
+    imported = re.findall(rb"^(?:from|import) (oeclbf_ros\.\S+) ", source, re.MULTILINE)
     parts = [source, *(_digest(name.decode()).encode() for name in imported)]
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]

@@ -19,4 +19,10 @@ def make_controller(
         from oeclbf_ros.baselines.bvc import BvcController
 
         return BvcController(settings, drone_id)
+    if settings.method.drives_motors:
+        from oeclbf_ros.policy.methods import Learned, LearnedSafe
+
+        return (Learned if settings.method == MethodName.LEARNED else LearnedSafe)(
+            settings, drone_id
+        )
     return Controller(settings, drone_id, without)

@@ -1,5 +1,6 @@
 """Running independent jobs on this computer's cores, or on a Dask cluster, with equal results."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -34,6 +35,8 @@ class Workers(NamedTuple):
         elif calls:
             import joblib
 
+            # joblib replaces a worker that a large flight has grown, and nothing is lost by it.
+            warnings.filterwarnings("ignore", "A worker stopped while")
             jobs = min(self.jobs or joblib.cpu_count(), len(calls))
             pool = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
             yield from pool(joblib.delayed(function)(*call) for call in calls)

@@ -7,6 +7,14 @@ from oeclbf_ros.methods import make_controller
 from oeclbf_ros.scenario.schema import Scenario
 
 
+def require_setpoints(scenario: Scenario, who: str) -> None:
+    if scenario.method.drives_motors:
+        raise InputError(
+            f"method: {scenario.method.value} commands motor thrusts at 100 Hz, and {who} "
+            "setpoints; fly it with `oeclbf sim` or `bench`, or on board with `oeclbf export`"
+        )
+
+
 def prepare(
     scenario: Scenario, method: MethodName | None, where: str, build: bool = True
 ) -> Scenario:

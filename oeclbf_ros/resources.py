@@ -23,5 +23,14 @@ def source_digest(*folders: str) -> str:
     return digest(*code, *([] if folders else sorted(shipped("models").glob("*.onnx"))))
 
 
+POLICIES = ("attention", "onboard")  # the first is the default
+
+
+def policy_model(setting: str | None) -> Path:
+    if (name := setting or POLICIES[0]) in POLICIES:
+        return shipped("models") / f"policy_{name}.onnx"
+    return Path(name).expanduser()
+
+
 def attention_model(setting: str | None) -> Path:
     return Path(setting).expanduser() if setting else shipped("models") / "attention.onnx"

@@ -133,6 +133,9 @@ class Settings(Section):
     attention_model: str | None = Field(
         None, description="ONNX attention network; by default, the one shipped"
     )
+    policy_model: str | None = Field(
+        None, description="ONNX policy for the learned methods: a file, attention or onboard"
+    )
 
     @property
     def scan_steps(self) -> int:

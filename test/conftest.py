@@ -19,7 +19,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 50)
+os.environ["ROS_DOMAIN_ID"] = str(
+    20 + os.getpid() % 40 * 2 + (os.environ.get("PYTEST_XDIST_WORKER") == "gw1")
+)
 
 CRAZYFLIE = {
     "vehicle": {"max_speed": 1.5, "max_accel": 4.0},

@@ -14,7 +14,7 @@ from lab import needs_cflib, serving, write_room
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 
-from oeclbf_ros import Setpoint, load_scenario
+from oeclbf_ros import BagReader, Setpoint, load_scenario
 from oeclbf_ros.backends.radio import RadioBudget, for_crazyflies
 from oeclbf_ros.backends.registry import load_backend
 from oeclbf_ros.core.vectors import ZERO
@@ -104,6 +104,10 @@ def test_a_drone_whose_radio_dies_is_named_and_the_others_finish_under_pid(tmp_p
         assert [board.locked for board in peer.boards] == [True, False, False]
     assert "link_silent" in summary(tmp_path)["faults"]["cf1"]
     assert [drone["settled"] for drone in summary(tmp_path)["drones"]] == [False, True, True]
+    # Played back, a real flight's bag has no topic that a supervisor or a drone listens to.
+    bag = BagReader(tmp_path / "run")
+    assert list(bag.messages(lambda topic, _: topic == "/recorded/cf2/setpoint"))
+    assert {topic.split("/")[1] for topic in bag.topics} == {"recorded", "diagnostics"}
 
 
 @pytest.mark.parametrize("qos", [qos_profile_sensor_data, 10])

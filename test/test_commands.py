@@ -94,11 +94,11 @@ def test_the_documented_filter_example_stops_at_the_wall():
 
 def test_imports_point_one_way():
     layers = ["core", "baselines", "scenario", "results", "sim", "supervision", "backends"]
-    layers += ["bags", "view", "training", "ros", "cli"]
+    layers += ["bags", "view", "training", "policy", "ros", "cli"]
     for rank, layer in enumerate(layers):
         source = "".join(path.read_text() for path in (ROOT / "oeclbf_ros" / layer).rglob("*.py"))
         assert set(re.findall(r"from oeclbf_ros\.(\w+)", source)).isdisjoint(layers[rank + 1 :]), (
             layer
         )
         assert layer == "ros" or not re.search(r"(from|import) (rclpy|\w+_msgs)", source), layer
-        assert layer == "training" or "import torch" not in source, layer
+        assert layer in ("training", "policy") or "import torch" not in source, layer

@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 from conftest import CRAZYFLIE, box, controllers_for, fly, scenario_of
 
-from oeclbf_ros import Mode, Simulation, load_scenario
+from oeclbf_ros import Mode, Settings, Simulation, load_scenario
 from oeclbf_ros.choices import MethodName
-from oeclbf_ros.scenario.generators import POINT, SUITES, generate
+from oeclbf_ros.core.broadcast import LEAD, PARKED, STANCE, TIME
+from oeclbf_ros.core.envelope import derive
+from oeclbf_ros.core.guidance.navigator import Navigator
+from oeclbf_ros.core.motion import Reference
+from oeclbf_ros.core.perception.memory import empty_memory
+from oeclbf_ros.scenario.generators import POINT, SUITES, TASKS, generate
 from oeclbf_ros.scenario.reading import named_scenarios
 from oeclbf_ros.sim.lidar import Lidars
 
@@ -22,7 +27,9 @@ def test_shipped_scenarios(name):
     assert log.solver_failures == 0
 
 
-@pytest.mark.parametrize("suite", [s for s in SUITES if s not in ("rects-256", "rects-512")])
+@pytest.mark.parametrize(
+    "suite", [s for s in SUITES if not s.startswith(("rects-256", "rects-512", *TASKS))]
+)
 def test_built_in_suites(suite):
     for scenario in generate(suite, 2):
         assert fly(scenario)[0].settled.all(), scenario.name
@@ -139,3 +146,17 @@ for world in worlds:
 print(sorted(name for name, _ in compiled() - before))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+def test_a_drone_that_asks_in_vain_without_stirring_tries_every_direction():
+    e = derive(Settings())
+    own, other = Reference(e, 0).state, np.append(Reference(e, 1).state, 0.0)
+    own[TIME], own[LEAD : LEAD + 3] = 0.0, (0, 0, 1)
+    other[LEAD : LEAD + 3], other[STANCE] = (0.33, 0, 1), PARKED
+    navigator, memory, tried = Navigator(e, own, (5.0, 0.0, 1.0), False, True), empty_memory(), {}
+    for step in range(500):
+        own[TIME] = other[TIME] = 0.02 * step
+        x, y, _ = navigator.wish(memory, other[None])
+        tried.setdefault((x > 0, y > 0), own[TIME])
+    assert min(tried[False, False], tried[False, True]) > 6
+    assert navigator.mode == Mode.BLOCKED

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from oeclbf_ros import Mode, Simulation, Velocity, load_scenario
 from oeclbf_ros.core.perception.movers import VX, VY
 from oeclbf_ros.results.score import score
+from oeclbf_ros.scenario.checks import undodgeable
 from oeclbf_ros.scenario.generators import generate
 from oeclbf_ros.scenario.geometry import centres
 from oeclbf_ros.scenario.schema import Circle
@@ -72,6 +73,17 @@ def test_a_walkers_velocity_is_measured():
 def test_nothing_that_stands_still_is_dodged(suite):
     log = fly(generate(suite, 1, 5)[0])[1]
     assert not (np.array(log.mode_samples) == Mode.EVADE).any()
+
+
+def test_the_check_names_what_cannot_be_dodged():
+    def risks(speed, **keys):
+        return "".join(
+            undodgeable(scenario_of([((0, 0), (0, 0))], obstacles=[person(0, speed)], **keys))
+        )
+
+    assert not risks(1.0)
+    assert "moves at 2 m/s" in risks(2.0)
+    assert "24 beams" in risks(0.5, lidar={"model": "multiranger"})
 
 
 def test_the_shipped_walker_scenario_is_flown():

@@ -57,7 +57,7 @@ def two_computers(folder, second="a.yaml"):
                 f"10.99.0.{k + 1}",
             )
             command = [*UNSHARE, sys.executable, *computer, *flights[k], "--share", f"{k + 1}/2"]
-            settings = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "DONT_FAKE_MONOTONIC": "1"}
+            settings = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
             stack.enter_context(end)
             processes.append(
                 stack.enter_context(started(command, folder, [end.fileno()], **settings))

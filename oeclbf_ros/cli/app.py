@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from oeclbf_ros import __version__
-from oeclbf_ros.choices import Command, MethodName, Part, Server
+from oeclbf_ros.choices import Command, Encoder, MethodName, Part, Server
 from oeclbf_ros.errors import FlightError, InputError, needs_extra
 from oeclbf_ros.parallel import Workers
 
@@ -255,6 +255,45 @@ def attention(
         from oeclbf_ros.training.attention import train_attention
 
     train_attention(out, flights, epochs, seed, Workers(jobs, cluster))
+
+
+@train.command()
+def policy(
+    out: Out = None,
+    published: Annotated[
+        bool, typer.Option("--published", help="Start from the paper's settings.")
+    ] = False,
+    encoder: Annotated[
+        Encoder | None, typer.Option(help="Of the neighbours.", show_default="mean")
+    ] = None,
+    width: Annotated[
+        str | None, typer.Option(metavar="OWNxNEAR", help="Of both encoders.", show_default="16x8")
+    ] = None,
+    millions: Annotated[
+        float | None, typer.Option(min=0.01, max=1e5, help="Of samples.", show_default="80")
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32, help="Seeds the episodes and the training.")
+    ] = 0,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Threads.", show_default="every core")
+    ] = None,
+) -> None:
+    """Train the learned swarm policy by PPO; write it as ONNX. The same --out resumes it."""
+    from oeclbf_ros.cli.policy import run_training
+
+    run_training(out, published, encoder, width, millions, seed, jobs)
+
+
+@app.command()
+def export(
+    model: Annotated[str, typer.Argument(help="A mean-embedding policy's ONNX file.")] = "onboard",
+    out: Annotated[Path, typer.Option(help="A new file.")] = Path("oeclbf_policy.c"),
+) -> None:
+    """Write a learned policy as one C file, for a firmware controller."""
+    from oeclbf_ros.cli.policy import run_export
+
+    run_export(model, out)
 
 
 app.add_typer(train, name="train")

@@ -1,11 +1,9 @@
 """`oeclbf check`: the scenario's margins and goals, then the drones themselves."""
 
-from oeclbf_ros.choices import MethodName
 from oeclbf_ros.cli.flights import NO_ROS, has_ros, require_ros
 from oeclbf_ros.core.envelope import PID_SPEED, derive
 from oeclbf_ros.ros.graph import Request, reserve_namespace
-from oeclbf_ros.scenario.checks import unreachable_goals
-from oeclbf_ros.scenario.geometry import moving
+from oeclbf_ros.scenario.checks import undodgeable, unreachable_goals
 
 LISTENS = 11.0  # s from the command's start; the rest of 15 s is for closing the links
 
@@ -37,15 +35,11 @@ def run_check(request: Request, started: float) -> bool:
         notes, problems = preflight(kind, scenario, request.options, namespace, started + LISTENS)
     elif not has_ros():
         notes = [f"`oeclbf sim` can run here, but `oeclbf fly` needs rclpy; {NO_ROS}"]
-    if speeds := [circle.speed or 0.0 for circle in moving(scenario)]:
-        if e.sweep or scenario.method != MethodName.OECLBF:
-            problems.append("obstacles move, which only oeclbf with a dense LiDAR can tell")
-        elif max(speeds) > e.speed:
-            problems.append(
-                f"an obstacle moves at {max(speeds):g} m/s, which a drone at {e.speed:g} m/s "
-                "may not escape; raise vehicle.max_speed"
-            )
     goals = [f"{request.scenario}: {problem}" for problem in unreachable_goals(scenario)]
+    risks = [f"{request.scenario}: {problem}" for problem in undodgeable(scenario)]
     verdict = "It can start, but not every drone can arrive." if goals else "It can fly."
-    print(*notes, *goals, *problems, "It cannot take off." if problems else verdict, sep="\n")
-    return not (goals or problems)
+    verdict = "It can start, but may not stay clear of what moves." if risks else verdict
+    print(
+        *notes, *goals, *risks, *problems, "It cannot take off." if problems else verdict, sep="\n"
+    )
+    return not (goals or risks or problems)

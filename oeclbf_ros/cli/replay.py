@@ -15,6 +15,7 @@ from oeclbf_ros.bags.shadow import Shadow
 from oeclbf_ros.cli.explanation import explain, triple
 from oeclbf_ros.core.insight import named, reason
 from oeclbf_ros.errors import InputError, needs_extra
+from oeclbf_ros.preparation import require_setpoints
 
 MOST_SPELLS = 20
 SPELL_GAP = 0.3  # s between steps that still belong to one spell
@@ -73,6 +74,7 @@ def run_replay(asked: Asked) -> bool:
     bag = BagReader(asked.bag)
     source = _open(bag, asked)
     source.scenario = scenario = changed(source.scenario, asked.settings)
+    require_setpoints(scenario, "a bag records only")
     names = [drone.name for drone in scenario.drones]
     if unknown := [name for name in asked.drones if name not in names]:
         raise InputError(f"--drone: the bag has no {unknown[0]}; use one of {', '.join(names)}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from oeclbf_ros.choices import MethodName
 from oeclbf_ros.core.interface import Method
 from oeclbf_ros.errors import needs_extra
-from oeclbf_ros.preparation import prepare
+from oeclbf_ros.preparation import prepare, require_setpoints
 from oeclbf_ros.progress import progress_bar
 from oeclbf_ros.results.folder import begin_flight
 from oeclbf_ros.results.tables import print_flight
@@ -27,6 +27,8 @@ def run_sim(
 ) -> bool:
     """Returns whether every drone ended safely at its goal. Ctrl-C keeps what was flown."""
     scenario = prepare(load_scenario(source), method, source)
+    if record:
+        require_setpoints(scenario, "a bag records only")
     if view:
         with needs_extra("view", "--view"):
             from oeclbf_ros.view.live import LiveView

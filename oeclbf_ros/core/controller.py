@@ -8,7 +8,7 @@ from oeclbf_ros.core.motion import as_vec
 from oeclbf_ros.core.perception.attention import Attention
 from oeclbf_ros.core.rehearsal import rehearse
 from oeclbf_ros.core.safety.filter import SafetyFilter
-from oeclbf_ros.core.vectors import ZERO
+from oeclbf_ros.core.vectors import ZERO, Vec
 from oeclbf_ros.settings import Settings
 
 
@@ -50,4 +50,8 @@ class Controller:
                 safety.envelope, senses.own, place, self._explores, self._gives_way
             )
         wish = self._navigator.wish(safety.mapper.memory, senses.neighbours.table)
-        return safety.act(observation.time, wish, self._navigator.mode)
+        return self.act(observation.time, wish, self._navigator.mode)
+
+    def act(self, time: float, wish: Vec, mode: Mode) -> Step:
+        """On the guidance's wish."""
+        return self.filter.act(time, wish, mode)

@@ -22,7 +22,7 @@ from oeclbf_ros.backends.registry import load_backend
 from oeclbf_ros.bags.reader import BagReader
 from oeclbf_ros.choices import NETWORKED, MethodName
 from oeclbf_ros.errors import InputError, needs_extra
-from oeclbf_ros.preparation import prepare
+from oeclbf_ros.preparation import prepare, require_setpoints
 from oeclbf_ros.results.folder import SCENARIO, begin_flight
 from oeclbf_ros.scenario.reading import load_scenario
 from oeclbf_ros.scenario.schema import Drone, Scenario
@@ -96,7 +96,9 @@ class Request:
             scenario = kind.adapt(scenario, self.options)
         except InputError as error:
             raise InputError(f"{self.scenario}: {error}") from None
-        return prepare(scenario, self.method, self.scenario, build), kind
+        scenario = scenario.model_copy(update={"method": self.method or scenario.method})
+        require_setpoints(scenario, f"the backend {self.backend} takes only")
+        return prepare(scenario, None, self.scenario, build), kind
 
 
 def describe(request: Request) -> Graph:
@@ -137,6 +139,7 @@ def describe_shadow(bag: Path, method: MethodName | None, out: Path | None, view
     if (clock := next(clocks, None)) is None:
         raise InputError("; ".join([f"{bag}: it holds no steps", *reader.troubles()]))
     scenario, source = prepare(recorded, method, str(bag)), clock.topic.removesuffix("/clock")
+    require_setpoints(scenario, "nodes publish only")
     check_size(scenario)
     _check_view(view)
     namespace, reservation = reserve_namespace("shadow")

@@ -1,5 +1,6 @@
 """The life of a node's process: start ROS, spin, and end cleanly."""
 
+import contextlib
 import functools
 import gc
 import os
@@ -89,9 +90,10 @@ def ros_process(namespaces: list[str] | None = None) -> Iterator[Spinner]:
     namespaces = [word for word in words if word != NETWORKED]
     if any(map(is_simulated, namespaces)) and NETWORKED not in words:
         stay_on_localhost()
-    if hasattr(os, "SCHED_BATCH") and os.sched_getscheduler(0) == os.SCHED_OTHER:
+    with contextlib.suppress(AttributeError, OSError):  # only Linux has it, and may refuse
         # Else each message would take its sender's core away, and switching costs more than it.
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     spinner = Spinner(namespaces)
     try:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
+from oeclbf_ros.choices import MethodName
 from oeclbf_ros.core.envelope import Envelope, derive
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.scenario.formations import slots
@@ -25,6 +26,8 @@ from oeclbf_ros.scenario.schema import (
     Scenario,
 )
 from oeclbf_ros.settings import DOWNWASH, FARTHEST, Point3, Settings
+
+DODGED = 1.0  # m/s; see docs/directing.md
 
 
 def problems(scenario: Scenario, written: int) -> Iterator[str]:
@@ -113,6 +116,17 @@ def misplaced(settings: Settings, place: Point3) -> str | None:
     if place[2] < 0:
         return f"z = {place[2]:g} is under the floor; z points up, so make it 0 or more"
     return None
+
+
+def undodgeable(scenario: Scenario) -> Iterator[str]:
+    e, fastest = derive(scenario), max((o.speed or 0.0 for o in moving(scenario)), default=0.0)
+    if fastest and (e.sweep or scenario.method != MethodName.OECLBF):
+        yield "obstacles: some move; to dodge them, use the method oeclbf and 24 beams or more"
+    elif fastest > min(e.speed, DODGED):
+        yield (
+            f"obstacles: one moves at {fastest:g} m/s; drones dodge up to {DODGED:g} m/s, and no "
+            f"more than their own {e.speed:g}; lower its speed"
+        )
 
 
 def unreachable_goals(scenario: Scenario) -> Iterator[str]:

@@ -263,9 +263,9 @@ def task(rng: Generator, kind: str, drones: int) -> World:
     return _world(base, [], starts, starts)
 
 
-def people(rng: Generator, speed: float = 1.0, count: int = 1) -> World:
+def people(rng: Generator, speed: float = 1.0, count: int = 1, pillars: int = 3) -> World:
     """People walk across a room, through the drones' ways and their goals."""
-    shapes = _trees(rng, 3, (1.5, 3.0))
+    shapes = _trees(rng, pillars, (1.5, 3.0))
     box = np.array([[-3.0, -3.0], [3.0, 3.0]])
     starts, goals = (_scatter(rng, _open_space(shapes, 0.8, 0.7, box), 4, 1.2, box) for _ in "ab")
     world = _world({**_SLOW_CRAZYFLIE, **_fence(5), "duration": 60}, shapes, starts, goals)
@@ -281,7 +281,7 @@ def people(rng: Generator, speed: float = 1.0, count: int = 1) -> World:
         due = 0.5 + math.dist(starts[k], meeting) + (share == 1) * rng.uniform(0, 3)
         start, end = meeting - speed * due * direction, meeting + 8 * direction
         clear = np.linalg.norm(starts - start, axis=1).min() > 0.6 + speed
-        if clear and solid.distance(shapely.LineString([start, end])) > 0.25:
+        if clear and not solid.dwithin(shapely.LineString([start, end]), 0.25):
             walkers.append(
                 {"circle": start.tolist(), "radius": 0.25, "path": [end.tolist()], "speed": speed}
             )

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from oeclbf_ros.errors import InputError
-from oeclbf_ros.resources import shipped
+from oeclbf_ros.resources import POLICIES, shipped
 from oeclbf_ros.scenario.checks import problems
 from oeclbf_ros.scenario.files import explain, load_yaml, read_text, unique
 from oeclbf_ros.scenario.maps import load_map
@@ -64,8 +64,9 @@ def parse_scenario(
         raise InputError(f"{where}: expected keys such as `drones:`, each at the start of a line")
     # A key left empty, such as `obstacles:`, means its default.
     content = {"name": name, **{key: value for key, value in content.items() if value is not None}}
-    if isinstance(model := content.get("attention_model"), str):
-        content["attention_model"] = str((folder / Path(model).expanduser()).absolute())
+    for key, names in (("attention_model", ()), ("policy_model", POLICIES)):
+        if isinstance(model := content.get(key), str) and model not in names:
+            content[key] = str((folder / Path(model).expanduser()).absolute())
     drawn = content.pop("map", None)
     if isinstance(drones := content.get("drones"), list):
         content["drones"] = [_with_goal(drone, "mission" in content) for drone in drones]

@@ -50,6 +50,7 @@ POSITION, VELOCITY, X_AXIS, Z_AXIS, RATES, THRUSTS, INTEGRAL, STATE = 0, 3, 6, 9
 # A command is one row: position, velocity, acceleration, yaw, yaw rate, and 1 if motors run.
 ACCELERATION, YAW, YAW_RATE, POWERED, COMMAND = 6, 9, 10, 11, 12
 LEVELLED = 2.0  # in place of that 1: the watchdog has dropped the horizontal part
+FLOWN = 3.0  # or: something else has flown this step already
 
 
 def at_rest(positions: Array) -> Array:
@@ -65,11 +66,11 @@ def fly(states: Array, commands: Array, duration: float, pid: Array) -> None:
     """Hold each drone's command for `duration`."""
     steps = max(1, round(duration / SUBSTEP))
     for k in range(len(states)):
-        for _ in range(steps):
+        for _ in range(0 if commands[k, POWERED] == FLOWN else steps):
             wanted = (0.0, 0.0, 0.0, 0.0)
             if commands[k, POWERED]:
                 wanted = track(states[k], commands[k], duration / steps, pid[k])
-            move(states[k], wanted, duration / steps)
+            move(states[k], wanted, duration / steps, MASS, MOTOR_LAG)
 
 
 @kernel
@@ -136,12 +137,14 @@ def _torque(state: Array, axis: int, twice_error: float, rate: float) -> float:
 
 
 @kernel
-def move(state: Array, wanted: tuple[float, float, float, float], dt: float) -> None:
+def move(
+    state: Array, wanted: tuple[float, float, float, float], dt: float, mass: float, lag: float
+) -> None:
     """The motors, the rigid body and the floor."""
     thrust, mix = 0.0, ZERO
     for motor in range(4):
         target = min(max(wanted[motor], 0.0), MAX_THRUST)
-        state[THRUSTS + motor] += (target - state[THRUSTS + motor]) * dt / (MOTOR_LAG + dt / 2)
+        state[THRUSTS + motor] += (target - state[THRUSTS + motor]) * dt / (lag + dt / 2)
         thrust += state[THRUSTS + motor]
         mix = add(mix, MOTOR_SIGNS[motor], state[THRUSTS + motor])
     rates = get(state, RATES)
@@ -151,7 +154,7 @@ def move(state: Array, wanted: tuple[float, float, float, float], dt: float) -> 
 
     x, z = get(state, X_AXIS), get(state, Z_AXIS)
     spin: Vec = add(add(scale(x, rates[0]), cross(z, x), rates[1]), z, rates[2])
-    velocity = add(add(get(state, VELOCITY), z, thrust / MASS * dt), UP, -GRAVITY * dt)
+    velocity = add(add(get(state, VELOCITY), z, thrust / mass * dt), UP, -GRAVITY * dt)
     position = add(get(state, POSITION), velocity, dt)
     x, z = add(x, cross(spin, x), dt), unit(add(z, cross(spin, z), dt))
     if position[2] <= 0:

@@ -23,6 +23,9 @@ class Simulation:
         self.scenario, self.controllers = scenario, controllers
         self._envelope = derive(scenario)
         self.vehicles = Vehicles(scenario.vehicle, np.array([d.start for d in scenario.drones]))
+        for k, controller in enumerate(controllers):
+            if onboard := getattr(controller, "onboard", None):
+                self.vehicles.install(k, onboard)
         noise, message_loss, scan_loss = np.random.default_rng(scenario.seed).spawn(3)
         self.lidars = Lidars(scenario, noise)
         self._messages: Link[Array] = Link(scenario.comms, scenario.delay_steps, message_loss)

@@ -1,6 +1,7 @@
 """A swarm's true motion, under either vehicle model."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -8,6 +9,15 @@ from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.core.vectors import Array
 from oeclbf_ros.settings import Vehicle
 from oeclbf_ros.sim import crazyflie as cf
+
+
+class Onboard(Protocol):
+    """Something on a Crazyflie that may drive its motors in place of its own controller."""
+
+    state: Array
+    in_charge: bool
+
+    def fly(self, state: Array, duration: float) -> None: ...
 
 
 class Vehicles:
@@ -18,6 +28,10 @@ class Vehicles:
         self.positions = self._states[:, cf.POSITION : cf.POSITION + 3]
         self.velocities = self._states[:, cf.VELOCITY : cf.VELOCITY + 3]
         self.body_rates = self._states[:, cf.RATES : cf.RATES + 3]
+        self._onboard: dict[int, Onboard] = {}
+
+    def install(self, drone: int, onboard: Onboard) -> None:
+        self._onboard[drone], onboard.state = onboard, self._states[drone]
 
     @property
     def yaws(self) -> Array:
@@ -55,6 +69,10 @@ class Vehicles:
         if self._vehicle.model == "crazyflie":
             for drone in levelled:
                 commands[drone, cf.POWERED] *= cf.LEVELLED
+            for drone, onboard in self._onboard.items():
+                if onboard.in_charge:
+                    onboard.fly(onboard.state, duration or self._vehicle.dt)
+                    commands[drone, cf.POWERED] = cf.FLOWN
             cf.fly(self._states, commands, duration or self._vehicle.dt, self.pid)
         else:
             self._step_points(commands)

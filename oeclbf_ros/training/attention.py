@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from oeclbf_ros.core.perception.attention import FEATURES, MOST_CHOSEN
+from oeclbf_ros.core.perception.attention import FEATURES, FORMAT, MOST_CHOSEN
 from oeclbf_ros.parallel import Workers
 from oeclbf_ros.progress import progress_bar
 from oeclbf_ros.resources import digest
 from oeclbf_ros.results.folder import claim
 from oeclbf_ros.training.demonstrations import SUITES, Demonstrations, demonstrate
-from oeclbf_ros.training.network import GraphAttention, export
+from oeclbf_ros.training.network import GraphAttention
+from oeclbf_ros.training.onnx_export import export
 
 CARD, MODEL, WEIGHTS = "attention.md", "attention.onnx", "attention.npz"
 RATE = 5e-3  # Adam's, falling to a tenth
@@ -51,7 +52,14 @@ def train_attention(
             curve.append(f"| {epoch} | {losses[0]:.4f} | {losses[1]:.4f} |")
             print(f"epoch {epoch}: loss {losses[0]:.4f}, held out {losses[1]:.4f}", flush=True)
 
-    export(network, folder / MODEL)
+    export(
+        network,
+        torch.zeros(3, FEATURES),
+        folder / MODEL,
+        FORMAT,
+        ("nodes", "weights"),
+        ("nodes", "neighbours"),
+    )
     np.savez(
         folder / WEIGHTS, **{key: value.numpy() for key, value in network.state_dict().items()}
     )

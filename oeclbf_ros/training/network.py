@@ -1,13 +1,8 @@
-"""The graph attention network, in PyTorch, and its export to ONNX."""
+"""The graph attention network, in PyTorch."""
 
-import warnings
-from pathlib import Path
-
-import onnx
-import torch
 from torch import Tensor, nn
 
-from oeclbf_ros.core.perception.attention import FEATURES, FORMAT
+from oeclbf_ros.core.perception.attention import FEATURES
 
 WIDTH = 32
 
@@ -35,21 +30,3 @@ class GraphAttention(nn.Module):
     def forward(self, nodes: Tensor) -> Tensor:
         """The neighbours' weights."""
         return self.scores(nodes).softmax(-1)
-
-
-def export(network: GraphAttention, path: Path) -> None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # the newer exporter needs onnxscript
-        torch.onnx.export(
-            network,
-            (torch.zeros(3, FEATURES),),
-            str(path),
-            input_names=["nodes"],
-            output_names=["weights"],
-            dynamic_axes={"nodes": {0: "nodes"}, "weights": {0: "neighbours"}},
-            opset_version=17,
-            dynamo=False,
-        )
-    model = onnx.load(path)
-    onnx.helper.set_model_props(model, {"format": FORMAT})
-    onnx.save(model, path)

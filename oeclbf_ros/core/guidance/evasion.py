@@ -8,11 +8,12 @@ from oeclbf_ros.core.envelope import Envelope
 from oeclbf_ros.core.guidance.route import NO_DISCS, open_share
 from oeclbf_ros.core.motion import speed_along
 from oeclbf_ros.core.perception.memory import Memory
-from oeclbf_ros.core.perception.movers import DOUBT, RADIUS, SEEN_AT, VX, VY, X, Y
+from oeclbf_ros.core.perception.movers import DOUBT, DOUBTFUL, RADIUS, SEEN_AT, VX, VY, X, Y
 from oeclbf_ros.core.vectors import Array, Vec, add, dot, get, norm, scale, stretch, sub, unit
 
 HORIZON, SAMPLES = 3.0, 20  # s, and the moments of it that are checked
 SPARE = 0.2  # m beyond the clearance
+UNSURE = 0.6  # m/s by which a doubtful velocity may be off, for the next second
 DIRECTIONS, PACES = 16, (1.0, 0.6, 0.3)
 # Costs, as shares of the speed limit
 RISK_COST = 30.0
@@ -67,9 +68,11 @@ def _risk(e: Envelope, m: Memory, own: Array, table: Array, movers: Array, veloc
             since = own[TIME] - mover[SEEN_AT] + ahead
             x, y = mover[X] + since * mover[VX], mover[Y] + since * mover[VY]
             needed = mover[RADIUS] + e.clearance + SPARE + DOUBT * since
+            needed += UNSURE * mover[DOUBTFUL] * min(since, 1.0)
             depth = 1 - math.hypot(place[0] - x, place[1] - y) / needed
             worst = max(worst, depth * (1 - 0.8 * ahead / HORIZON))
-    return worst
+    # Pressing on across a mover's bows counts more, since the rows may stop the drone there.
+    return worst * (1 + 0.5 * max(dot(velocity, present), 0.0) / e.speed**2)
 
 
 @kernel

@@ -44,12 +44,14 @@ from oeclbf_ros.core.guidance.search import SCRATCH
 from oeclbf_ros.core.guidance.steering import berth, cruise, steer
 from oeclbf_ros.core.interface import Mode
 from oeclbf_ros.core.perception.memory import Memory
-from oeclbf_ros.core.perception.senses import stagger
 from oeclbf_ros.core.vectors import Array, Vec, get, put
 
-THINK_PERIOD = 0.09  # s between decisions; the heading is corrected at every step
+# s between decisions; the heading is corrected at every step. Drones that set off together decide
+# together, because a roundabout needs that symmetry.
+THINK_PERIOD = 0.09
 ASK_TIME = 0.6  # s that an ask outlasts its cause
 CORNERED_TIME = 0.4  # s without a refuge before a pushed drone pushes back
+WRIGGLE_TIME = 1.0  # s
 TAKE_OFF = 0.3  # m of height below which a drone only climbs
 
 
@@ -93,7 +95,8 @@ class Navigator:
         self._aim = Aim(goal, True)
         self._errand: Errand | None = None
         self._since = self._had_refuge_at = self._now  # under way since; not cornered then
-        self._due = self._asks_until = -math.inf
+        self._due = self._asks_until = self._wriggles_until = -math.inf
+        self._bearing = 0.0
         self._berth, self._insistence = berth(envelope, 0.0), 0.0
         own[GOAL : GOAL + 3] = goal
 
@@ -106,8 +109,7 @@ class Navigator:
     def wish(self, memory: Memory, table: Array) -> Vec:
         e, own, now = self._e, self._own, float(self._own[TIME])
         if now >= self._due:
-            wait = THINK_PERIOD * (1.0 if self._due > -math.inf else stagger(self._id))
-            self._now, self._due, self._here = now, now + wait - 1e-6, get(own, LEAD)
+            self._now, self._due, self._here = now, now + THINK_PERIOD - 1e-6, get(own, LEAD)
             self._progress.measure(now, self._here, get(own, VELOCITY))
             self._insist(own[STANCE] == ASKING and self._progress.slow)
             self.mode, own[STANCE], self._aim = self._think(memory, table)
@@ -116,8 +118,23 @@ class Navigator:
                 self._progress.be_content(now, self._here)
             elif self._progress.confined(now) and hemmed_in(e, own, table):
                 self.mode = Mode.BLOCKED  # it goes on trying
+            self._wriggle()
             self._progress.wished = _cruise(e, self._here, target, final, 0.0, float(pace > 0))
         return _set_course(e, own, *self._aim)
+
+    def _wriggle(self) -> None:
+        """Drones wedged in an arch all ask, and none can go where it wants to. Any way that the
+        rows allow loosens the arch, so each tries random ones for a while."""
+        now, progress = self._now, self._progress
+        if now > self._wriggles_until and self._own[STANCE] == ASKING and progress.wedged(now):
+            self._wriggles_until = now + WRIGGLE_TIME + 2 * progress.ramp
+        if now <= self._wriggles_until:
+            if progress.slow:
+                self._bearing = self._random.uniform(0, math.tau)
+            self._aim, self._own[STANCE] = (
+                Aim(self._beside(self._bearing, self._lane), False),
+                MOVING,
+            )
 
     def _insist(self, in_vain: bool) -> None:
         """Widen the lane, up to twice, while asking does not help; narrow it slowly after."""

@@ -18,6 +18,7 @@ class Progress:
         self._share, self._step = 1.0, step
         self._measured_at, self._moved_at, self._anchor = now, now, here
         self._content_at, self._haunt = now, here
+        self._stirred_at, self._spot = now, here
 
     def measure(self, now: float, here: Vec, velocity: Vec) -> None:
         (x, y, z), (vx, vy, vz) = self.wished, velocity
@@ -27,11 +28,17 @@ class Progress:
         self._measured_at = now
         if math.dist(here, self._anchor) > self._step:
             self._anchor, self._moved_at = here, now
+        if math.dist(here, self._spot) > self._step / 10 or squared <= 1e-6:
+            self._stirred_at, self._spot = now, here
         if math.dist(here, self._haunt) > HAUNT * self._step:
             self.be_content(now, here)
 
     def be_content(self, now: float, here: Vec) -> None:
         self._content_at, self._haunt = now, here
+
+    def wedged(self, now: float) -> bool:
+        """Whether it has long wished to move, and not stirred at all."""
+        return now - self._stirred_at > CONFINED + 3 * self.ramp
 
     def confined(self, now: float) -> bool:
         """Whether all its tries have long kept it near one place."""

@@ -48,7 +48,7 @@ class OnnxAttention:
         path = attention_model(model)
         if not path.is_file():
             raise InputError(f"attention_model: there is no file {path}; {_MEND}")
-        self._session, self._features = _open(path, path.stat().st_mtime_ns)
+        self._session, self._features = _open(path)
 
     def attend(self, nodes: Array, ids: list[int]) -> tuple[dict[int, float], list[int]]:
         """Chooses the heaviest. NaN is never chosen."""
@@ -58,14 +58,19 @@ class OnnxAttention:
         return weights, sorted(worthy, key=weights.__getitem__, reverse=True)[:MOST_CHOSEN]
 
 
-@functools.lru_cache(maxsize=4)
-def _open(path: Path, _modified: int) -> tuple[onnxruntime.InferenceSession, int]:
+@functools.lru_cache(maxsize=8)
+def open_session(path: Path, _modified: int) -> tuple[onnxruntime.InferenceSession, str | None]:
+    """On one thread, and shared by a process's drones; with the format that the model names."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return session, session.get_modelmeta().custom_metadata_map.get("format")
+
+
+def _open(path: Path) -> tuple[onnxruntime.InferenceSession, int]:
     try:
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        found = session.get_modelmeta().custom_metadata_map.get("format")
+        session, found = open_session(path, path.stat().st_mtime_ns)
         if found not in FORMATS:
             raise ValueError(f"its format is {found}, not {FORMAT}")
         weights = session.run(["weights"], {"nodes": np.ones((4, FORMATS[found]), np.float32)})[0]

@@ -99,7 +99,9 @@ def _track(
             _measure(movers[count], known[owner])
         elif match >= 0 and (owner < 0 or (alike and not recent.blobs[match, DOUBTFUL])):
             _measure(movers[count], recent.blobs[match])
+            movers[count, DOUBTFUL] = not alike  # as when it steps out from behind something
         elif owner >= 0:
+            movers[count, DOUBTFUL] = known[owner, DOUBTFUL]
             movers[count, VX], movers[count, VY] = known[owner, VX], known[owner, VY]
         else:
             continue

@@ -25,7 +25,7 @@ from oeclbf_ros.core.perception.scans import Rays, read, summarise
 ATTENTION_PERIOD, SWEEP_PERIOD = 0.2, 0.4  # s; a sweeping neighbour is followed for longer
 
 
-def stagger(drone_id: int) -> float:
+def _stagger(drone_id: int) -> float:
     """A share of a first period, so that drones on one computer take turns at periodic work."""
     return 1 - drone_id * 0.618034 % 1
 
@@ -91,7 +91,7 @@ class ScanPicker:
             if not self._senses.envelope.sweep:  # a dense scan adds little to the one before
                 return []
         else:
-            early = self._weighed_at == -math.inf and 1 - stagger(int(self._senses.own[ID]))
+            early = self._weighed_at == -math.inf and 1 - _stagger(int(self._senses.own[ID]))
             self._weighed_at = time - early * self._period
             self._weigh(memory)
         scans = (self._waiting.pop(drone) for drone in self.chosen if drone in self._waiting)
