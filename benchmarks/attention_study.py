@@ -2,7 +2,7 @@
 
 Each world is flown with every neighbour's scan. Beside each drone, controllers that choose scans in
 other ways get the same observations, and start each step from the same reference. Then each way of
-choosing flies the world by itself.
+choosing flies the world by itself, for its outcome and cost.
 """
 
 import math
@@ -68,14 +68,10 @@ def metered(controller, meter):
     controller.filter.take_shared_scans, controller.filter.mapper.add = timed, counted
 
 
-def compare(scenario, model):
+def errors(scenario, model):
+    """By way of choosing, the mean distance of its command from that with all scans."""
     crews = {way: controllers(scenario, way, model) for way in WAYS}
-    figures = {
-        way: dict.fromkeys(("error", "steps", "seconds", "scans", "whole"), 0.0) for way in WAYS
-    }
-    for way, crew in crews.items():
-        for controller in crew:
-            metered(controller, figures[way])
+    gaps = {way: [] for way in WAYS}
     world, under_way = Simulation(scenario), math.inf
     while under_way > len(scenario.drones) / 4 and world.time < scenario.duration:
         seen = world.observe()
@@ -86,18 +82,28 @@ def compare(scenario, model):
         under_way = sum(step.report.mode != Mode.ARRIVED for step in steps["all"])
         for way, crew in crews.items():
             for controller, step, flown in zip(crew, steps[way], steps["all"], strict=True):
-                figures[way]["error"] += math.dist(
-                    step.setpoint.lead_velocity, flown.setpoint.lead_velocity
+                gaps[way].append(
+                    math.dist(step.setpoint.lead_velocity, flown.setpoint.lead_velocity)
                 )
-                figures[way]["whole"] += step.report.seconds
-                figures[way]["steps"] += 1
                 controller.senses.own[BODY:STRAY] = flown.message[BODY:STRAY]  # the same reference
         world.carry_out(steps["all"])
-    for way in WAYS:
-        scores = score(
-            scenario, np.array(simulate(scenario, controllers(scenario, way, model)).samples)
-        )
-        figures[way] |= {"settled": scores.settled.mean(), "time": scores.time.mean()}
+    return {way: np.mean(values) for way, values in gaps.items()}
+
+
+def compare(scenario, model):
+    figures = {}
+    for way, error in errors(scenario, model).items():
+        crew, meter = controllers(scenario, way, model), {"seconds": 0.0, "scans": 0}
+        for controller in crew:
+            metered(controller, meter)
+        log = simulate(scenario, crew)
+        scores, steps = score(scenario, np.array(log.samples)), len(log.samples) * len(crew)
+        figures[way] = {key: total / steps for key, total in meter.items()} | {
+            "error": error,
+            "whole": np.mean(log.step_times),
+            "settled": scores.settled.mean(),
+            "time": scores.time.mean(),
+        }
     return figures
 
 
@@ -117,8 +123,8 @@ def main(flights=6, model=None):
         scenarios = generate(suite, max(2, round(int(flights) * share)), SEED)
         results = joblib.Parallel(-1)(joblib.delayed(compare)(s, model) for s in scenarios)
 
-        def each(way, key, per_step=True, results=results):
-            return np.array([r[way][key] / (r[way]["steps"] if per_step else 1) for r in results])
+        def each(way, key, results=results):
+            return np.array([result[way][key] for result in results])
 
         for way in WAYS:
             gain = 1e3 * (each(way, "error") - each("nearest", "error"))
@@ -129,8 +135,8 @@ def main(flights=6, model=None):
                 f"{each(way, 'scans').mean() / scenarios[0].vehicle.dt:.1f}",
                 f"{1e3 * each(way, 'error').mean():.2f}",
                 f"{gain.mean():+.2f} ± {doubt:.2f}" * (way == "attention"),
-                f"{each(way, 'settled', False).mean():.3f}",
-                f"{each(way, 'time', False).mean():.2f}",
+                f"{each(way, 'settled').mean():.3f}",
+                f"{each(way, 'time').mean():.2f}",
                 f"{1e6 * each(way, 'seconds').mean():.1f}",
                 f"{1e6 * each(way, 'whole').mean():.0f}",
             )

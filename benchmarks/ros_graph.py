@@ -25,7 +25,7 @@ OECLBF = [sys.executable, "-m", "oeclbf_ros"]
 
 def world(drones):
     half = max(5.0, 0.4 * drones)
-    base = {"comms": {**generators.CRAZYFLIE["comms"], "range": 10.0}, "duration": 30}
+    base = {"comms": {**generators.CRAZYFLIE["comms"], "range": 10.0}, "duration": 20}
     made = generators.forest(
         np.random.default_rng(drones), base, half, drones, round(0.3 * half**2)
     )
@@ -63,6 +63,6 @@ if __name__ == "__main__":
         "Bag, MB",
         "Replay, times real time",
     )
-    for count in sys.argv[1:] or (8, 16, 32, 40, 48, 64):
+    for count in sys.argv[1:] or (8, 32, 48, 64):
         with tempfile.TemporaryDirectory() as temporary:
             measure(int(count), Path(temporary))

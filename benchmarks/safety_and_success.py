@@ -20,8 +20,8 @@ METHODS = {
 ABLATION = {"rects-64": 4, "traps": 24, "bottlenecks": 12, "forest": 24, "multiranger": 60}
 CAMPAIGN = {
     "paper": 200, "rects-8": 200, "rects-32": 100, "rects-64": 80, "rects-256": 12, "rects-512": 4,
-    "traps": 250, "bottlenecks": 400, "forest": 150, "lossy": 100, "multiranger": 200, "swap": 100,
-    "crazyflie-traps": 100, "crazyflie-bottlenecks": 100, "mixed": 300,
+    "traps": 250, "bottlenecks": 100, "forest": 50, "lossy": 40, "multiranger": 60, "swap": 40,
+    "crazyflie-traps": 30, "crazyflie-bottlenecks": 30, "mixed": 100,
 }  # fmt: skip
 FRESH = 500_000  # first seed of the campaign; no default was chosen on these
 

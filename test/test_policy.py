@@ -149,6 +149,13 @@ def test_learned_flies_a_mission_in_the_simulator():
     assert np.mean([stage["to_slot"] for stage in fly(scenario)[1].stages()]) < 0.42
 
 
+def test_learned_keeps_off_the_floor_on_a_long_leg():
+    scenario = generate("swap", 1)[0].model_copy(
+        update={"method": MethodName.LEARNED, "duration": 5}
+    )
+    assert np.array(fly(scenario)[1].samples)[..., 2].min() > 0.1
+
+
 @pytest.mark.parametrize("suite", ["forest", "swap"])
 def test_learned_safe_is_safe_and_arrives(suite):
     scenario = generate(suite, 1)[0].model_copy(update={"method": MethodName.LEARNED_SAFE})

@@ -19,6 +19,7 @@ from oeclbf_ros.policy.model import Policy
 from oeclbf_ros.policy.observation import PERIOD, SIZE, drive, observe
 from oeclbf_ros.settings import Settings
 
+FARTHEST = 3.0  # m; for a goal much farther off than in training, the policy dives
 CARROT = 1.0  # s of the guidance's velocity ahead, where the policy's goal is put
 CATCH_UP = 0.1  # s in which the reference makes for where the policy is heading
 TAKES_OVER, HANDS_BACK = 0.6, 0.3  # shares of the tracking allowance
@@ -74,8 +75,10 @@ class Learned:
                 Mode.HOLD,
             )
         else:
-            self.onboard.goal, self._held = as_vec(goal, "goal"), False
-            mode = Mode.ARRIVED if math.dist(here, goal) < e.tolerance else Mode.SEEK
+            distance, self._held = math.dist(here, as_vec(goal, "goal")), False
+            way = plus(as_vec(goal, "goal"), here, -1.0)
+            self.onboard.goal = plus(here, way, FARTHEST / max(distance, FARTHEST))
+            mode = Mode.ARRIVED if distance < e.tolerance else Mode.SEEK
         place = own[GOAL : GOAL + 3] = self.onboard.goal
         own[BODY : BODY + 3], own[MODE] = plus(here, velocity, e.dt), int(mode)
         setpoint = Setpoint(observation.time, place, ZERO, ZERO, 0.0, 0.0, place, ZERO)

@@ -113,7 +113,9 @@ def _learn(learner: Learner, curve: Curve, folder: Path) -> None:
                 "seconds": seconds,
                 "reward": 100 * float(np.mean(rewards)),
             }
-            curve.append(point := point | figures(totals.sum(axis=0)))
+            curve.append(
+                point := point | {k: float(v) for k, v in figures(totals.sum(axis=0)).items()}
+            )
             totals[:] = 0
             state = {"weights": learner.state_dict(), "optimiser": learner.optimiser.state_dict()}
             torch.save({**state, "curve": curve}, draft := folder / "checkpoint.new")

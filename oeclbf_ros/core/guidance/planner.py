@@ -46,7 +46,7 @@ class Planner:
             lead_straight_to(self.route, place)
             return STRAIGHT
         if now >= self._retry_at:
-            discs = self._discs(now, table)
+            discs = self._discs(now, table, place)
             if len(discs) != self._disc_count:
                 self._disc_count, self.route.cursor[COUNT] = len(discs), 0
             found = _update(self._e, memory, SCRATCH, self.route, discs, here, place)
@@ -70,8 +70,8 @@ class Planner:
         if self._e is not self._strict:
             self._e, self._squeezes_left = self._strict, self._squeezes_left - 1
 
-    def _discs(self, now: float, table: Array) -> Array:
-        discs = _keep_outs(self._e, self._own, table)
+    def _discs(self, now: float, table: Array, place: Vec) -> Array:
+        discs = _keep_outs(self._e, self._own, table, place)
         if not self._bumps:
             return discs
         self._bumps = [bump for bump in self._bumps if now - bump[0] < BUMP_LIFE]
@@ -81,8 +81,11 @@ class Planner:
 
 @direct
 @allocating_kernel
-def _keep_outs(e: Envelope, own: Array, table: Array) -> Array:
-    """A disc round all the places where each drone that will not make way can be."""
+def _keep_outs(e: Envelope, own: Array, table: Array, place: Vec) -> Array:
+    """A disc round all the places where each drone that will not make way can be.
+
+    One that covers the route's end is left out: the search would try every way round it first.
+    """
     discs, count = np.zeros((len(table), 4)), 0
     for k in range(len(table)):
         other = table[k]
@@ -95,5 +98,8 @@ def _keep_outs(e: Envelope, own: Array, table: Array) -> Array:
                 discs[count, axis] = (high + low) / 2
                 discs[count, 2] = max(discs[count, 2], (high - low) / 2 + berth(e, 0.0))
             discs[count, 3] = FIXED_TOLL
-            count += 1
+            if math.hypot(discs[count, 0] - place[0], discs[count, 1] - place[1]) > discs[count, 2]:
+                count += 1
+            else:
+                discs[count, 2] = 0.0
     return discs[:count]
