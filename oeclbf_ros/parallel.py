@@ -30,7 +30,8 @@ class Workers(NamedTuple):
 
                 # No list of the futures is kept, so that the cluster can free each result.
                 submitted = (client.submit(function, *call, pure=False) for call in calls)
-                for _, result in distributed.as_completed(list(submitted), with_results=True):
+                done = distributed.as_completed(list(submitted), client.loop, with_results=True)
+                for _, result in done:
                     yield result
         elif calls:
             import joblib
