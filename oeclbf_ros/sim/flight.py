@@ -1,6 +1,8 @@
 """A whole flight without ROS, repeatable to the bit."""
 
-from collections.abc import Collection, Sequence
+import contextlib
+import gc
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -85,6 +87,18 @@ class Simulation:
         return steps
 
 
+@contextlib.contextmanager
+def _no_collections() -> Iterator[None]:
+    """A large swarm's step makes so many objects that Python would search them again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 class Flight:
     """A simulation under its scenario's mission, with its log."""
 
@@ -105,7 +119,8 @@ class Flight:
         log, positions = self.log, self.simulation.vehicles.positions
         for drone, goal in log.director.orders(log.time, positions).items():
             self.send(drone, goal)
-        self.steps = self.simulation.step(self.held)
+        with _no_collections():
+            self.steps = self.simulation.step(self.held)
         log.add_reports([step.report for step in self.steps])
         log.add_positions(positions)
 
