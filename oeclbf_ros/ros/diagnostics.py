@@ -36,6 +36,7 @@ class Diagnostics:
             solver_failures=sum(report.solver != SOLVED for report in reports),
         )
         status = DiagnosticStatus(name=f"{namespace}: controller", hardware_id=namespace)
+        values = {key: str(count) for key, count in self._totals.items()}
         if awaited := self._awaited():
             status.level, status.message = (
                 DiagnosticStatus.WARN,
@@ -49,16 +50,15 @@ class Diagnostics:
             troubled = last.mode in TROUBLE or solver != SOLVED
             status.level = DiagnosticStatus.WARN if troubled else DiagnosticStatus.OK
             status.message = last.mode.name.lower()
-            values = {
+            values |= {
                 "barrier": f"{min(report.barrier for report in reports):.3f}",
                 "svm_barrier": f"{last.svm_barrier:.3f}",
                 "binding": ", ".join(last.binding),
                 "attention": ", ".join(f"{k}: {w:.2f}" for k, w in last.attention.items()),
                 "solver": solver,
                 "longest_step_ms": f"{1e3 * max(report.seconds for report in reports):.3f}",
-                **{key: str(count) for key, count in self._totals.items()},
             }
-            status.values = [KeyValue(key=key, value=value) for key, value in values.items()]
+        status.values = [KeyValue(key=key, value=value) for key, value in values.items()]
         return status
 
 
