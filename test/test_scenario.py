@@ -34,7 +34,7 @@ def load(tmp_path, text, encoding="utf-8"):
         (DRONE + "duration: 5\nduration: 6", "line 3: duration: given twice"),
         (DRONE + "name: ../up", "name: .*cannot name a folder"),
         (DRONE + "version: 2", "version: it is 2"),
-        (DRONE + "method: magic", "method: .*'oeclbf', 'paper' or 'bvc'"),
+        (DRONE + "method: magic", "method: .*'oeclbf', 'paper', 'bvc'"),
         (DRONE + "vehicle: {max_accel: 20}", "vehicle: .*lower max_accel to 8"),
         (
             DRONE + "vehicle: {max_speed: 4}\nlidar: {range: 1}",
@@ -115,11 +115,21 @@ def test_what_a_flight_stores_opens_again(tmp_path, name):
     assert as_line(load(tmp_path, line)) == line
 
 
+def assert_kept(stored, read):
+    """A later release may add keys, with their defaults."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_kept(value, read[key])
+    elif isinstance(stored, list):
+        for pair in zip(stored, read, strict=True):
+            assert_kept(*pair)
+    else:
+        assert read == stored
+
+
 def test_a_version_1_file_opens_whole():
     path = Path(__file__).parent / "data" / "scenario_v1.json"
-    stored, read = json.loads(path.read_text()), json.loads(as_line(load_scenario(path)))
-    for key, value in stored.items():
-        assert read[key].items() >= value.items() if isinstance(value, dict) else read[key] == value
+    assert_kept(json.loads(path.read_text()), json.loads(as_line(load_scenario(path))))
 
 
 def test_a_suite_names_its_bad_line(tmp_path):
@@ -150,7 +160,7 @@ def test_any_change_gives_a_scenario_or_an_input_error(data, value):
         key = data.draw(
             st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent)))
         )
-        if not isinstance(parent[key], dict | list) or data.draw(st.booleans()):
+        if not (parent[key] and isinstance(parent[key], dict | list)) or data.draw(st.booleans()):
             break
         parent = parent[key]
     parent[key] = value
