@@ -9,11 +9,25 @@ from oeclbf_ros.core.guidance.route import NO_DISCS, open_share
 from oeclbf_ros.core.motion import speed_along
 from oeclbf_ros.core.perception.memory import Memory
 from oeclbf_ros.core.perception.movers import DOUBT, DOUBTFUL, RADIUS, SEEN_AT, VX, VY, X, Y
-from oeclbf_ros.core.vectors import Array, Vec, add, dot, get, norm, scale, stretch, sub, unit
+from oeclbf_ros.core.vectors import (
+    Array,
+    Vec,
+    add,
+    dot,
+    get,
+    nearest_on_segment,
+    norm,
+    scale,
+    stretch,
+    sub,
+    unit,
+)
 
-HORIZON, SAMPLES = 3.0, 20  # s, and the moments of it that are checked
+HORIZON, SAMPLES = 3.0, 20  # s, and the stretches of it that are checked
+STEP = HORIZON / SAMPLES
+CONTACT = 3.0  # times that a touch counts more than the loss of the spare distance
 SPARE = 0.2  # m beyond the clearance
-UNSURE = 0.6  # m/s by which a doubtful velocity may be off, for the next second
+UNSURE = 0.9  # m/s by which a doubtful velocity may be off, for the next second
 DIRECTIONS, PACES = 16, (1.0, 0.6, 0.3)
 # Costs, as shares of the speed limit
 RISK_COST = 30.0
@@ -55,22 +69,28 @@ def _risk(e: Envelope, m: Memory, own: Array, table: Array, movers: Array, veloc
     present, velocity = stretch(get(own, VELOCITY), 0.0), stretch(velocity, 0.0)
     ramp = norm(sub(velocity, present)) * e.dt / (0.8 * e.push) + 1e-9
     stops_at = _free_time(e, m, own, table, velocity)
-    worst = 0.0
+    worst = lasting = contact = 0.0
+    before = body
     for sample in range(1, SAMPLES + 1):
-        ahead = HORIZON * sample / SAMPLES
+        ahead = STEP * sample
         steered = ahead - e.lag
         place = add(body, sub(lead, body), min(1.0, ahead / (e.lag + 1e-9)))
         if steered > 0:
             turning = min(steered, ramp)
             coasted = turning - turning**2 / (2 * ramp)
             place = add(add(lead, present, coasted), velocity, min(steered - coasted, stops_at))
+        urgency = 1 - 0.8 * sample / SAMPLES
         for mover in movers:
-            since = own[TIME] - mover[SEEN_AT] + ahead
-            x, y = mover[X] + since * mover[VX], mover[Y] + since * mover[VY]
-            needed = mover[RADIUS] + e.clearance + SPARE + DOUBT * since
-            needed += UNSURE * mover[DOUBTFUL] * min(since, 1.0)
-            depth = 1 - math.hypot(place[0] - x, place[1] - y) / needed
-            worst = max(worst, depth * (1 - 0.8 * ahead / HORIZON))
+            since, walk = own[TIME] - mover[SEEN_AT] + ahead, (mover[VX], mover[VY], 0.0)
+            centre = add((mover[X], mover[Y], 0.0), walk, since)
+            miss = norm(sub(centre, nearest_on_segment(add(before, walk, STEP), place, centre)))
+            touching = mover[RADIUS] + e.clearance
+            needed = touching + SPARE + DOUBT * since + UNSURE * mover[DOUBTFUL] * min(since, 1.0)
+            depth = urgency * max(1 - miss / needed, 0.0)
+            worst, lasting = max(worst, depth), lasting + depth / SAMPLES
+            contact = max(contact, urgency * (1 - miss / touching))
+        before = place
+    worst += lasting + CONTACT * contact
     # Pressing on across a mover's bows counts more, since the rows may stop the drone there.
     return worst * (1 + 0.5 * max(dot(velocity, present), 0.0) / e.speed**2)
 

@@ -24,6 +24,7 @@ JOIN = 0.15  # m between two hits of one blob, beyond noise and the beams' spaci
 ALIKE = 0.35  # share by which two views of one thing may differ in width
 INTRUSION = 0.05  # m of free space round a hit that shows motion, beyond noise
 HIDDEN, MISSED = 3.0, 0.5  # s that a mover coasts out of sight; or in sight, and not there
+AGREE = 0.35  # m/s between two measurements of one velocity
 DOUBT = 0.12  # m/s by which its velocity may be off
 X, Y, RADIUS, VX, VY, SEEN_AT, DOUBTFUL = range(7)  # the columns of blobs and of movers
 NO_MOVERS = np.zeros((0, 7))
@@ -67,45 +68,37 @@ def _track(
     """This scan's blobs, and the movers."""
     runs = _runs(e, rays)
     blobs, movers = np.zeros((len(runs), 7)), np.zeros((len(runs) + len(known), 7))
-    count, gap = 0, time - recent.time
     for k, (first, nearest, last) in enumerate(runs):
-        (ax, ay), (bx, by) = _end(rays, first), _end(rays, last)
-        depth = rays.beams[nearest, LENGTH]
-        radius = (math.hypot(bx - ax, by - ay) + depth * rays.spacing) / 2
-        dx, dy = (ax + bx) / 2 - rays.x, (ay + by) / 2 - rays.y
-        outward = (depth + radius) / (math.hypot(dx, dy) + 1e-9)
-        x, y = rays.x + outward * dx, rays.y + outward * dy
-        blobs[k, X], blobs[k, Y], blobs[k, RADIUS] = x, y, radius
+        _outline(rays, first, nearest, last, blobs[k])
         blobs[k, SEEN_AT] = time
+    count = 0
+    for k, (first, _, last) in enumerate(runs):
+        blob, mover = blobs[k], movers[count]
+        owner, owners = _owner(known, blob)
         # A blob of two movers, or of part of one, has a false centre. Those movers coast.
-        owner, owners = -1, 0
-        for j in range(len(known)):
-            if _gap(known[j], blobs[k]) < 0:
-                owner, owners = j, owners + 1
-        partial = _is_partly_hidden(rays, first, -1) or _is_partly_hidden(rays, last, 1)
-        doubtful = owners > 1 or (partial and owners == 1 and radius < known[owner, RADIUS])
-        blobs[k, DOUBTFUL] = doubtful
-        if doubtful or not (
+        if owners and not known[owner, DOUBTFUL]:
+            merged = owners > 1 and blob[RADIUS] > (1 + ALIKE) * known[owner, RADIUS]
+            if merged or (blob[DOUBTFUL] and blob[RADIUS] < known[owner, RADIUS]):
+                blob[DOUBTFUL] = True
+                continue
+        if not (
             _has_moved(e, rays, first, last, recent.rays)
             or _has_moved(e, rays, first, last, earliest)
         ):
             continue
-        match = _nearest(recent.blobs, x, y, FASTEST * gap)
-        movers[count] = blobs[k]
-        alike = match >= 0 and abs(recent.blobs[match, RADIUS] - radius) < ALIKE * radius + e.noise
-        if owner >= 0:  # from close by, a round thing looks narrower than it is
-            movers[count, RADIUS] = max(radius, min(known[owner, RADIUS], 1.5 * radius))
-        if owner >= 0 and time - known[owner, SEEN_AT] >= RECENT:  # it has come back into sight
-            _measure(movers[count], known[owner])
-        elif match >= 0 and (owner < 0 or (alike and not recent.blobs[match, DOUBTFUL])):
-            _measure(movers[count], recent.blobs[match])
-            movers[count, DOUBTFUL] = not alike  # as when it steps out from behind something
-        elif owner >= 0:
-            movers[count, DOUBTFUL] = known[owner, DOUBTFUL]
-            movers[count, VX], movers[count, VY] = known[owner, VX], known[owner, VY]
-        else:
-            continue
+        for column in range(len(blob)):
+            mover[column] = blob[column]
         count += 1
+        match = _earlier_self(e, recent.blobs, blobs, k)
+        if match >= 0:
+            _measure(mover, recent.blobs[match])
+        elif owners and _are_alike(e, known[owner], blob):
+            _measure(mover, known[owner])
+        elif owners:
+            mover[VX], mover[VY] = known[owner, VX], known[owner, VY]
+        # A velocity is trusted once two measurements agree.
+        if match < 0 or not owners or _change(mover, known[owner]) > AGREE:
+            mover[DOUBTFUL] = True
     seen = count
     for old in known:
         age = time - old[SEEN_AT]
@@ -115,8 +108,55 @@ def _track(
             hidden = hidden and _gap(old, movers[j]) >= 0
         if hidden:
             movers[count] = old
+            movers[count, DOUBTFUL] = old[DOUBTFUL] or age > RECENT
             count += 1
     return blobs, movers[:count]
+
+
+@kernel
+def _outline(rays: Rays, first: int, nearest: int, last: int, blob: Array) -> None:
+    """The circle that would give those hits. It is doubtful if something nearer hides an edge."""
+    (ax, ay), (bx, by) = _end(rays, first), _end(rays, last)
+    depth = rays.beams[nearest, LENGTH]
+    # From close by, less than half of a round thing shows, and it looks narrower than it is.
+    half_angle = min((last - first) % len(rays.beams) * rays.spacing / 2, 1.0)
+    radius = (math.hypot(bx - ax, by - ay) + depth * rays.spacing) / 2 / math.cos(half_angle)
+    dx, dy = (ax + bx) / 2 - rays.x, (ay + by) / 2 - rays.y
+    outward = (depth + radius) / (math.hypot(dx, dy) + 1e-9)
+    blob[X], blob[Y], blob[RADIUS] = rays.x + outward * dx, rays.y + outward * dy, radius
+    blob[DOUBTFUL] = _is_partly_hidden(rays, first, -1) or _is_partly_hidden(rays, last, 1)
+
+
+@kernel
+def _owner(known: Array, blob: Array) -> tuple[int, int]:
+    """The mover that is due nearest a blob, and how many are due within it."""
+    owner, count, least = -1, 0, 0.0
+    for k in range(len(known)):
+        gap = _gap(known[k], blob)
+        count += gap < 0
+        if gap < least:
+            owner, least = k, gap
+    return owner, count
+
+
+@kernel
+def _earlier_self(e: Envelope, earlier: Array, blobs: Array, k: int) -> int:
+    """The row of a whole earlier blob that has become blob k, or -1."""
+    blob = blobs[k]
+    row = _nearest(earlier, blob)
+    if row < 0 or earlier[row, DOUBTFUL] or _nearest(blobs, earlier[row]) != k:
+        return -1  # if another is nearer to it, that is the pillar which it came from behind
+    return row if _are_alike(e, earlier[row], blob) else -1
+
+
+@kernel
+def _are_alike(e: Envelope, earlier: Array, blob: Array) -> bool:
+    return bool(abs(earlier[RADIUS] - blob[RADIUS]) < ALIKE * blob[RADIUS] + e.noise)
+
+
+@kernel
+def _change(mover: Array, before: Array) -> float:
+    return math.hypot(mover[VX] - before[VX], mover[VY] - before[VY])
 
 
 @kernel
@@ -217,11 +257,11 @@ def _free_gap(e: Envelope, rays: Rays, point: tuple[float, float]) -> int:
 
 
 @kernel
-def _nearest(blobs: Array, x: float, y: float, within: float) -> int:
-    """The row of the nearest blob, or -1 if it is farther than `within`."""
-    best, least = -1, within
+def _nearest(blobs: Array, blob: Array) -> int:
+    """The row of another scan's blob that is nearest, or -1 if nothing moves fast enough."""
+    best, least = -1, math.inf
     for k in range(len(blobs)):
-        distance = math.hypot(blobs[k, X] - x, blobs[k, Y] - y)
-        if distance < least:
+        distance = math.hypot(blobs[k, X] - blob[X], blobs[k, Y] - blob[Y])
+        if distance < min(least, FASTEST * abs(blobs[k, SEEN_AT] - blob[SEEN_AT])):
             best, least = k, distance
     return best
