@@ -16,7 +16,7 @@ ROS = ["ros-rclpy[fastrtps]==7.1.6"] + [
 ROS += ["ros-std-srvs==5.3.6"]
 CFLIB = ["cflib>=0.1.32"]  # GPL, and needs NumPy 2
 PAPER = ["osqp>=1.0", "scikit-learn>=1.4"]
-TRAIN = ["onnx>=1.16", "torch>=2.5"]
+TRAIN = ["onnx>=1.16", "stable-baselines3>=2.7,<3", "torch>=2.5"]
 CLUSTER = ["dask[distributed]>=2024.8"]
 VIEW = ["viser>=1.1,<2", "websockets>=15"]
 TEST = [*CFLIB, *CLUSTER, *PAPER, *TRAIN, *VIEW]

@@ -9,8 +9,8 @@ import math
 import sys
 import time
 
-import joblib
 import numpy as np
+from flying import on_every_core
 from markdown_table import heading, row
 
 from oeclbf_ros import Controller, Mode, Simulation, simulate
@@ -42,7 +42,7 @@ def controllers(scenario, way, model):
             "nearest": Nearest(MOST_CHOSEN),
             "random": RandomChoice(k),
         }
-        without = frozenset([Part.SHARED_SCANS] * (way == "none"))
+        without = frozenset([Part.SHARED_SCANS] if way == "none" else [])
         made.append(
             Controller(scenario.settings(), k, without, choosers.get(way) or OnnxAttention(model))
         )
@@ -121,7 +121,7 @@ def main(flights=6, model=None):
     )
     for suite, share in SUITES.items():
         scenarios = generate(suite, max(2, round(int(flights) * share)), SEED)
-        results = joblib.Parallel(-1)(joblib.delayed(compare)(s, model) for s in scenarios)
+        results = on_every_core(compare, scenarios, model)
 
         def each(way, key, results=results):
             return np.array([result[way][key] for result in results])
@@ -134,7 +134,7 @@ def main(flights=6, model=None):
                 way,
                 f"{each(way, 'scans').mean() / scenarios[0].vehicle.dt:.1f}",
                 f"{1e3 * each(way, 'error').mean():.2f}",
-                f"{gain.mean():+.2f} ± {doubt:.2f}" * (way == "attention"),
+                f"{gain.mean():+.2f} ± {doubt:.2f}" if way == "attention" else "",
                 f"{each(way, 'settled').mean():.3f}",
                 f"{each(way, 'time').mean():.2f}",
                 f"{1e6 * each(way, 'seconds').mean():.1f}",

@@ -2,8 +2,8 @@
 
 import sys
 
-import joblib
 import numpy as np
+from flying import log_of, on_every_core
 from markdown_table import heading, row
 
 from oeclbf_ros import parse_scenario
@@ -12,21 +12,15 @@ from oeclbf_ros.results.score import score
 from oeclbf_ros.scenario import generators
 from oeclbf_ros.scenario.formations import packing
 from oeclbf_ros.settings import DOWNWASH
-from oeclbf_ros.sim.flight import Flight
-from oeclbf_ros.sim.runs import controllers_for
 
-SEED = 810_000  # nothing was tuned on these
-
-
-def flown(scenario, seconds):
-    flight = Flight(scenario, controllers_for(scenario))
-    while flight.log.time < seconds:
-        flight.step()
-    return score(scenario, np.array(flight.log.samples)), flight.log.stages()
+SEED = 830_000  # nothing was tuned on these
+# Pillars, people, and their speed
+ROOMS = (0, 1, 0.5), (0, 1, 1.0), (0, 1, 1.5), (3, 1, 1.0), (3, 2, 1.0), (6, 4, 1.0)
 
 
-def in_parallel(scenarios, seconds):
-    return joblib.Parallel(-1)(joblib.delayed(flown)(s, seconds(s)) for s in scenarios)
+def flown(scenario, seconds=None):
+    log = log_of(scenario, seconds)
+    return score(scenario, np.array(log.samples)), log.stages()
 
 
 def tightest(scenario):
@@ -52,9 +46,7 @@ def tasks(*suites):
     )
     for suite in suites or [f"{task}-{count}" for count in (8, 32) for task in generators.TASKS]:
         scenarios = generators.generate(suite, 20, SEED)
-        results = in_parallel(
-            scenarios, lambda s: sum(stage.duration for stage in s.mission) + 0.01
-        )
+        results = on_every_core(flown, scenarios)
         first = 1 if suite.startswith("swap") else 0  # a swap's first stage only forms the shape
         errors = np.array([[stage["to_slot"] for stage in stages[first:]] for _, stages in results])
         shared = [
@@ -78,7 +70,7 @@ def people():
     heading(
         "Pillars", "People", "Their speed, m/s", "Unsafe", "Least gap, cm", "Reached their goals"
     )
-    for pillars, count, speed in ((0, 1, 0.5), (0, 1, 1.0), (0, 1, 1.5), (3, 1, 1.0), (3, 2, 1.0)):
+    for pillars, count, speed in ROOMS:
         scenarios = [
             parse_scenario(
                 {
@@ -88,7 +80,7 @@ def people():
             )
             for seed in range(SEED + 1000, SEED + 1100)
         ]
-        scores = [scores for scores, _ in in_parallel(scenarios, lambda _: 14)]
+        scores = [scores for scores, _ in on_every_core(flown, scenarios, 20)]
         safe, gaps, reached = (
             np.concatenate([getattr(s, key) for s in scores])
             for key in ("safe", "obstacle_gap", "success")

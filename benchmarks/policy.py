@@ -5,6 +5,7 @@ import time
 
 import joblib
 import numpy as np
+from flying import log_of, on_every_core
 from markdown_table import heading, row
 from matplotlib.figure import Figure
 
@@ -22,7 +23,8 @@ def speed():
     import torch
 
     from oeclbf_ros.policy.networks import HOVER
-    from oeclbf_ros.policy.ppo import Learner, Recipe
+    from oeclbf_ros.policy.ppo import Learner
+    from oeclbf_ros.policy.recipe import Recipe
 
     world, actions = Environment(128, episodes(128, 0), 0), np.full((128 * DRONES, 4), HOVER, "f4")
     began = time.perf_counter()
@@ -44,16 +46,9 @@ def speed():
         )
 
 
-def flown(scenario):
-    """The positions through the mission, and its stages."""
-    flight = Flight(scenario, controllers_for(scenario))
-    while flight.log.time < flight.log.director.ends[-1] + 0.01:
-        flight.step()
-    return np.array(flight.log.samples), flight.log.stages()
-
-
 def outcome(scenario):
-    positions, stages = flown(scenario)
+    log = log_of(scenario)
+    positions, stages = np.array(log.samples), log.stages()
     i, j = np.triu_indices(len(scenario.drones), 1)
     touching = np.linalg.norm(positions[:, i] - positions[:, j], axis=-1) < COLLISION
     return (
@@ -81,7 +76,7 @@ def compare(*models):
                 for task in TASKS
                 for s in generate(f"{task}-{count}", flights, SEED)
             ]
-            results = np.array(joblib.Parallel(-1)(map(joblib.delayed(outcome), scenarios)))
+            results = np.array(on_every_core(outcome, scenarios))
             _, collisions, unsafe, minutes = results.sum(axis=0)
             distances = (f"{d:.2f}" for d in results[:, 0].reshape(len(TASKS), -1).mean(axis=1))
             row(
@@ -107,10 +102,8 @@ def swap(picture):
         "bvc at 1 m/s, as published": {"method": MethodName.BVC, "vehicle": slow},
     }.items():
         world = scenario.model_copy(update=changes)
-        flight, dt = Flight(world, controllers_for(world), keep_flying=True), world.vehicle.dt
-        while flight.log.time < 11:
-            flight.step()
-        velocity = np.gradient(np.array(flight.log.samples), dt, axis=0)
+        dt = world.vehicle.dt
+        velocity = np.gradient(np.array(log_of(world, 11).samples), dt, axis=0)
         for axes, values in (
             (speeds, velocity),
             (accelerations, np.gradient(velocity, dt, axis=0)),

@@ -14,13 +14,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+from flying import OECLBF
 from markdown_table import heading, row
 
 from oeclbf_ros import parse_scenario
 from oeclbf_ros.results.folder import as_line
 from oeclbf_ros.scenario import generators
-
-OECLBF = [sys.executable, "-m", "oeclbf_ros"]
 
 
 def world(drones):
@@ -63,6 +62,6 @@ if __name__ == "__main__":
         "Bag, MB",
         "Replay, times real time",
     )
-    for count in sys.argv[1:] or (8, 32, 48, 64):
+    for count in sys.argv[1:] or (8, 24, 32, 40, 48):
         with tempfile.TemporaryDirectory() as temporary:
             measure(int(count), Path(temporary))

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from flying import command_seconds
 from markdown_table import heading, row
 
 from oeclbf_ros import Mode, Simulation, parse_scenario
@@ -24,7 +25,6 @@ from oeclbf_ros.sim.flight import Flight
 from oeclbf_ros.sim.runs import controllers_for
 
 SEED = 700_000  # nothing was tuned on these
-OECLBF = [sys.executable, "-m", "oeclbf_ros"]
 
 
 def fit_microseconds():
@@ -127,16 +127,10 @@ def tiled(side):
     row(64 * side**2, f"{1e6 * seconds / count:.0f}", f"{peak:.0f}")
 
 
-def timed(*words):
-    began = time.perf_counter()
-    subprocess.run([*OECLBF, *map(str, words)], stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - began
-
-
 def bench():
     fit = fit_microseconds()
     with tempfile.TemporaryDirectory() as folder:
-        seconds = timed("bench", "rects-64", "--jobs", 1, "--seed", SEED, "--out", folder)
+        seconds = command_seconds("bench", "rects-64", "--jobs", 1, "--seed", SEED, "--out", folder)
         summaries = [json.loads(path.read_text()) for path in Path(folder).glob("*/summary.json")]
     every = sum(round(s["flight_time"] / 0.03) * 64 for s in summaries)
     under_way = sum(s["steps_under_way"] for s in summaries)
@@ -154,9 +148,9 @@ def start():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "still.yaml"
         path.write_text("drones: [{name: cf1, start: [0, 0, 1], goal: [0, 0, 1]}]")
-        sims = [timed("sim", path, "--out", Path(folder) / str(k)) for k in range(6)]
+        sims = [command_seconds("sim", path, "--out", Path(folder) / str(k)) for k in range(6)]
     heading("Command", "Median of five, s")
-    row("`oeclbf --help`", f"{np.median([timed('--help') for _ in range(5)]):.2f}")
+    row("`oeclbf --help`", f"{np.median([command_seconds('--help') for _ in range(5)]):.2f}")
     row("`oeclbf sim` of a drone at its goal, to its exit", f"{np.median(sims[1:]):.2f}")
 
 

@@ -1,14 +1,13 @@
 """Each feature at its usual size and at ten times that, through the command line."""
 
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import yaml
+from flying import command_seconds
 from markdown_table import heading, row
 from PIL import Image, ImageDraw
 
@@ -24,12 +23,6 @@ def seconds(work, *arguments):
     return time.perf_counter() - began
 
 
-def command(*words):
-    subprocess.run(
-        [sys.executable, "-m", "oeclbf_ros", *map(str, words)], stdout=subprocess.DEVNULL
-    )
-
-
 def flight(folder, drones, duration):
     half = max(5.0, 0.3 * drones)
     world = generators.forest(
@@ -38,12 +31,12 @@ def flight(folder, drones, duration):
     (folder / "world.json").write_text(json.dumps(world))
     run = folder / "run"
     times = {
-        "`sim --record`": seconds(
-            command, "sim", folder / "world.json", "--record", "--keep-flying", "--out", run
+        "`sim --record`": command_seconds(
+            "sim", folder / "world.json", "--record", "--keep-flying", "--out", run
         ),
-        "`replay`": seconds(command, "replay", run),
-        "`report`": seconds(command, "report", run),
-        "`report --animation`": seconds(command, "report", run, "--animation"),
+        "`replay`": command_seconds("replay", run),
+        "`report`": command_seconds("report", run),
+        "`report --animation`": command_seconds("report", run, "--animation"),
     }
     bag = BagReader(run)
     scenario = bag.scenario()
@@ -94,10 +87,10 @@ def main(root):
     heading("Seconds for", "Usual", "Ten times")
     maps = [map_of(folder, side) for folder, side in zip(folders, (632, 2000), strict=False)]
     row("Loading a map of 632² pixels", *(f"{seconds(load_scenario, path):.2f}" for path in maps))
-    row("`check` on it", *(f"{seconds(command, 'check', path):.1f}" for path in maps))
+    row("`check` on it", *(f"{command_seconds('check', path):.1f}" for path in maps))
     row(
         "`sim` in it",
-        *(f"{seconds(command, 'sim', path, '--out', path.parent / 'm'):.1f}" for path in maps),
+        *(f"{command_seconds('sim', path, '--out', path.parent / 'm'):.1f}" for path in maps),
     )
     files = [
         scenario_of(folder, count) for folder, count in zip(folders, (256, 2560), strict=False)

@@ -52,6 +52,5 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `oeclbf --help` does not wait for Numba."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(
-        importlib.import_module(f"{__name__}.{_HOMES.get(name, 'core.interface')}"), name
-    )
+    home = _HOMES.get(name, "core.interface")
+    return getattr(importlib.import_module(f"{__name__}.{home}"), name)

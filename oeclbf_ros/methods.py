@@ -22,7 +22,6 @@ def make_controller(
     if settings.method.drives_motors:
         from oeclbf_ros.policy.methods import Learned, LearnedSafe
 
-        return (Learned if settings.method == MethodName.LEARNED else LearnedSafe)(
-            settings, drone_id
-        )
+        kind = Learned if settings.method == MethodName.LEARNED else LearnedSafe
+        return kind(settings, drone_id)
     return Controller(settings, drone_id, without)

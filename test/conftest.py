@@ -2,6 +2,7 @@ import contextlib
 import io
 import os
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -10,10 +11,10 @@ import pytest
 from hypothesis import settings
 
 from oeclbf_ros.cli.app import main
-from oeclbf_ros.methods import make_controller
 from oeclbf_ros.results.score import score
 from oeclbf_ros.scenario.reading import parse_scenario
 from oeclbf_ros.sim.flight import simulate
+from oeclbf_ros.sim.runs import controllers_for
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -23,6 +24,8 @@ os.environ["ROS_DOMAIN_ID"] = str(
     20 + os.getpid() % 40 * 2 + (os.environ.get("PYTEST_XDIST_WORKER") == "gw1")
 )
 
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "test" / "data"
 CRAZYFLIE = {
     "vehicle": {"max_speed": 1.5, "max_accel": 4.0},
     "lidar": {"rate": 10, "noise": 0.01},
@@ -68,10 +71,10 @@ def box(x0, y0, x1, y1):
     return {"polygon": [[x0, y0], [x1, y0], [x1, y1], [x0, y1]]}
 
 
-def controllers_for(scenario):
-    return [make_controller(scenario.settings(), k) for k in range(len(scenario.drones))]
-
-
 def fly(scenario):
     log = simulate(scenario, controllers_for(scenario))
     return score(scenario, np.array(log.samples)), log
+
+
+def all_settle(scenario):
+    return fly(scenario)[0].settled.all()

@@ -11,12 +11,8 @@ class Slow(Backend):
         super().__init__(scenario, options, node)
         self._world = world = SimulatedBackend(scenario, options)
         self._time, self._wall = 0.0, time.monotonic()
-        self.arm, self.stream, self.land, self.stop = (
-            world.arm,
-            world.stream,
-            world.land,
-            world.stop,
-        )
+        self.arm, self.stream = world.arm, world.stream
+        self.land, self.stop = world.land, world.stop
 
     arm = stream = land = stop = None
 

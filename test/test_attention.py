@@ -1,12 +1,11 @@
 import hashlib
 import re
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 import torch
-from conftest import box, fly, scenario_of
+from conftest import DATA, all_settle, box, scenario_of
 
 from oeclbf_ros import Controller, InputError, Settings, Simulation
 from oeclbf_ros.choices import Part
@@ -58,16 +57,12 @@ def test_training_learns_and_gives_a_model_that_flies(tmp_path, capsys):
     assert network > chance + 0.1
     assert_onnx_matches_network(tmp_path)
     flights = [((-2, 0), (2, 0)), ((2, 0), (-2, 0))]
-    assert fly(scenario_of(flights, attention_model=str(tmp_path / "attention.onnx")))[
-        0
-    ].settled.all()
+    assert all_settle(scenario_of(flights, attention_model=str(tmp_path / "attention.onnx")))
 
 
 def test_a_model_of_the_first_format_still_flies():
-    model = str(Path(__file__).parent / "data" / "attention_v1.onnx")
-    assert fly(generate("forest", 1)[0].model_copy(update={"attention_model": model}))[
-        0
-    ].settled.all()
+    model = str(DATA / "attention_v1.onnx")
+    assert all_settle(generate("forest", 1)[0].model_copy(update={"attention_model": model}))
 
 
 def test_a_missing_or_wrong_model_is_an_error_at_start_up(tmp_path):

@@ -3,10 +3,10 @@
 import math
 import os
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from graph_tools import FLY, check, read_until, spin_until, started, summary
 from lab import needs_cflib, serving, write_room
 
@@ -23,8 +23,6 @@ from oeclbf_ros.settings import Bounds, Lidar
 from oeclbf_ros.sim.crtp import Crtp
 from oeclbf_ros.sim.firmware import Firmware
 from oeclbf_ros.supervision.backend import Options
-
-ROOT = Path(__file__).parent.parent
 
 
 def test_an_overloaded_radio_is_refused_with_its_load():

@@ -45,10 +45,8 @@ def test_a_full_disk_keeps_what_was_saved(tmp_path, bag):
     bag.write(bag.channel, 1, text("kept"))
     bag.save()
     bag.write(bag.channel, 2, text(np.random.default_rng(0).bytes(50_000).hex()))
-    limits, handler = (
-        resource.getrlimit(resource.RLIMIT_FSIZE),
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN),
-    )
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
     try:
         with pytest.raises(OSError, match="No space"):

@@ -3,25 +3,24 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from conftest import ROOT, oeclbf
 
-ROOT = Path(__file__).parent.parent
 DRONE = "drones: [{name: cf1, start: [0, 0, 1], goal: [2, 0, 1]}]\n"
 
 
-def oeclbf(*words, cwd):
-    command = [sys.executable, "-m", "oeclbf_ros", *map(str, words)]
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=300)
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def test_sim_writes_its_files_and_never_overwrites_them(tmp_path):
-    done = oeclbf("sim", "swap", "--out", "[bold] run", cwd=tmp_path)
+    done = oeclbf("sim", "swap", "--out", "[bold] run")
     folder = tmp_path / "[bold] run"
-    assert done.returncode == 0, done.stderr
-    assert "8 of 8 at their goals, 0 unsafe" in done.stdout
-    assert "[bold] run/flight.png" in done.stdout
+    assert done.exit_code == 0, done.output
+    assert "8 of 8 at their goals, 0 unsafe" in done.output
+    assert "[bold] run/flight.png" in done.output
     assert (folder / "flight.png").read_bytes().startswith(b"\x89PNG")
     assert json.loads((folder / "summary.json").read_text())["passed"]
     assert len((folder / "scenario.json").read_text().splitlines()) == 1
@@ -33,12 +32,12 @@ def test_sim_writes_its_files_and_never_overwrites_them(tmp_path):
     ]
     assert rows[9][:2] == ["0.020000", "cf1"]
 
-    refused = oeclbf("sim", "cup", "--out", folder, cwd=tmp_path)
-    assert refused.returncode == 2
-    assert "would be overwritten" in refused.stderr
+    refused = oeclbf("sim", "cup", "--out", folder)
+    assert refused.exit_code == 2
+    assert "would be overwritten" in refused.output
     assert (folder / "trajectory.csv").read_text() == trajectory
 
-    assert oeclbf("sim", folder / "scenario.json", "--out", "again", cwd=tmp_path).returncode == 0
+    assert oeclbf("sim", folder / "scenario.json", "--out", "again").exit_code == 0
     assert (tmp_path / "again" / "trajectory.csv").read_text() == trajectory
 
 
@@ -46,40 +45,27 @@ def test_sim_writes_its_files_and_never_overwrites_them(tmp_path):
 @pytest.mark.parametrize("fault", ["lidar: {beems: 4}", "attention_model: nowhere.onnx"])
 def test_bad_input_exits_with_2_and_writes_nothing(tmp_path, command, fault):
     (tmp_path / "a.yaml").write_text(DRONE + fault)
-    done = oeclbf(command, "a.yaml", cwd=tmp_path)
-    assert done.returncode == 2
-    assert done.stderr.startswith(f"error: a.yaml: {fault.split(':')[0]}")
+    done = oeclbf(command, "a.yaml")
+    assert done.exit_code == 2
+    assert done.output.startswith(f"error: a.yaml: {fault.split(':')[0]}")
     assert [path.name for path in tmp_path.iterdir()] == ["a.yaml"]
 
 
 def test_a_goal_inside_an_obstacle_fails_the_check_and_the_flight(tmp_path):
     (tmp_path / "a.yaml").write_text(DRONE + "obstacles: [{circle: [2, 0], radius: 0.5}]")
-    checked, flown = oeclbf("check", "a.yaml", cwd=tmp_path), oeclbf("sim", "a.yaml", cwd=tmp_path)
-    assert (checked.returncode, flown.returncode) == (1, 1)
-    assert "drones[0].goal: in or too near an obstacle" in checked.stdout
-    assert "not at goal: unreachable" in flown.stdout
-    assert oeclbf("check", "corridor", cwd=tmp_path).returncode == 0
+    checked, flown = oeclbf("check", "a.yaml"), oeclbf("sim", "a.yaml")
+    assert (checked.exit_code, flown.exit_code) == (1, 1)
+    assert "drones[0].goal: in or too near an obstacle" in checked.output
+    assert "not at goal: unreachable" in flown.output
+    assert oeclbf("check", "corridor").exit_code == 0
 
 
 def test_bench_sets_methods_side_by_side_whatever_the_jobs(tmp_path):
-    both = oeclbf(
-        "bench",
-        "rects-8",
-        "--flights",
-        2,
-        "--method",
-        "oeclbf",
-        "--method",
-        "bvc",
-        "--out",
-        "a",
-        cwd=tmp_path,
-    )
-    assert re.search(r"oeclbf +bvc", both.stdout), both.stderr
-    assert re.search(r"settled +1\.000 \[0\.806, 1\.000\]", both.stdout)
-    assert (
-        oeclbf("bench", "a/_suite.jsonl", "--jobs", 1, "--out", "b", cwd=tmp_path).returncode == 0
-    )
+    methods = "--method", "oeclbf", "--method", "bvc"
+    both = oeclbf("bench", "rects-8", "--flights", 2, *methods, "--out", "a")
+    assert re.search(r"oeclbf +bvc", both.output), both.output
+    assert re.search(r"settled +1\.000 \[0\.806, 1\.000\]", both.output)
+    assert oeclbf("bench", "a/_suite.jsonl", "--jobs", 1, "--out", "b").exit_code == 0
     first, second = (tmp_path / folder / "rects-8-1/trajectory.csv" for folder in ("a/oeclbf", "b"))
     assert first.read_text() == second.read_text()
 
@@ -97,8 +83,7 @@ def test_imports_point_one_way():
     layers += ["bags", "view", "training", "policy", "ros", "cli"]
     for rank, layer in enumerate(layers):
         source = "".join(path.read_text() for path in (ROOT / "oeclbf_ros" / layer).rglob("*.py"))
-        assert set(re.findall(r"from oeclbf_ros\.(\w+)", source)).isdisjoint(layers[rank + 1 :]), (
-            layer
-        )
+        imported = set(re.findall(r"(?:from|import) oeclbf_ros\.(\w+)", source))
+        assert imported.isdisjoint(layers[rank + 1 :]), layer
         assert layer == "ros" or not re.search(r"(from|import) (rclpy|\w+_msgs)", source), layer
         assert layer in ("training", "policy") or "import torch" not in source, layer

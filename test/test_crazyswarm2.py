@@ -188,10 +188,8 @@ def test_a_server_without_any_state_is_named_and_sent_nothing(tmp_path, probe):
 def test_the_packaged_logging_of_poses_at_10_hz_is_enough_for_either_controller(
     tmp_path, controller
 ):
-    scenario, path = (
-        write_room(tmp_path, lidar=Lidar(rate=10, noise=0.01)),
-        tmp_path / "crazyflies.yaml",
-    )
+    scenario = write_room(tmp_path, lidar=Lidar(rate=10, noise=0.01))
+    path = tmp_path / "crazyflies.yaml"
     content = yaml.safe_load(path.read_text())
     content["all"]["firmware_logging"]["default_topics"] = {
         "pose": {"frequency": 10},

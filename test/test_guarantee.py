@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import CRAZYFLIE, box, controllers_for, scenario_of
+from conftest import CRAZYFLIE, box, scenario_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +17,7 @@ from oeclbf_ros.core.envelope import derive
 from oeclbf_ros.core.safety import filter as filter_module
 from oeclbf_ros.results.score import score
 from oeclbf_ros.scenario.generators import generate
+from oeclbf_ros.sim.runs import controllers_for
 from oeclbf_ros.sim.vehicles import Vehicles
 
 seeds = st.integers(0, 2**31)
@@ -44,9 +45,8 @@ def attack(scenario, rng, seconds):
             tactics, directions = rng.integers(3, size=count), rng.normal(size=(count, 3))
         steps = []
         for k, observation in enumerate(simulation.observe()):
-            offsets = (np.delete(places, k, 0), corners, places[k] + directions[[k]])[
-                tactics[k]
-            ] - places[k]
+            targets = np.delete(places, k, 0), corners, places[k] + directions[[k]]
+            offsets = targets[tactics[k]] - places[k]
             wish = offsets[np.linalg.norm(offsets, axis=1).argmin()]
             steps.append(filters[k].step(observation, 10 * wish / np.linalg.norm(wish)))
         simulation.carry_out(steps)
@@ -67,9 +67,7 @@ def test_hostile_wishes_and_garbage_models_hit_nothing(suite, seed, garbage_svm)
         return pose(e, own, rows, tuple(rng.choice(GARBAGE, 3) * rng.random(3)), *rest)
 
     with pytest.MonkeyPatch.context() as patch:
-        if (
-            garbage_svm
-        ):  # run the step's outline uncompiled, so that the SVM's answer can be swapped
+        if garbage_svm:  # run the step's outline uncompiled, so that the SVM can be swapped
             patch.setattr(filter_module, "_build", filter_module.build.py_func)
             patch.setattr(filter_module, "pose", misled)
         scores = attack(scenario, rng, 8)
@@ -164,12 +162,13 @@ from oeclbf_ros import *
 from oeclbf_ros.scenario.generators import generate
 from oeclbf_ros.sim.runs import controllers_for
 worlds = [generate(suite, 1)[0] for suite in ("people", "bottlenecks", "multiranger", "traps")]
+worlds += [load_scenario(name) for name in ("corridor", "cup")]
 flights = [Simulation(world, controllers_for(world)) for world in worlds]
 for flight in flights:
     flight.step()  # the simulator's own kernels
 with event.install_recorder("numba:compiler_lock") as compiling:
     for flight in flights:
-        while flight.time < 6:
+        while flight.time < 10:
             flight.step()
         flight.goals[0] = Velocity(1, 0, 0)
         flight.step()

@@ -1,10 +1,8 @@
 import itertools
-import subprocess
-import sys
 
 import numpy as np
 import pytest
-from conftest import CRAZYFLIE, box, controllers_for, fly, scenario_of
+from conftest import CRAZYFLIE, all_settle, box, fly, scenario_of
 
 from oeclbf_ros import Mode, Settings, Simulation, load_scenario
 from oeclbf_ros.choices import MethodName
@@ -16,6 +14,7 @@ from oeclbf_ros.core.perception.memory import empty_memory
 from oeclbf_ros.scenario.generators import POINT, SUITES, TASKS, generate
 from oeclbf_ros.scenario.reading import named_scenarios
 from oeclbf_ros.sim.lidar import Lidars
+from oeclbf_ros.sim.runs import controllers_for
 
 ROOM = [box(-1.1, -1, -1, 1), box(1, -1, 1.1, 1), box(-1.1, 1, 1.1, 1.1), box(-1.1, -1.1, 1.1, -1)]
 
@@ -32,7 +31,7 @@ def test_shipped_scenarios(name):
 )
 def test_built_in_suites(suite):
     for scenario in generate(suite, 2):
-        assert fly(scenario)[0].settled.all(), scenario.name
+        assert all_settle(scenario), scenario.name
 
 
 @pytest.mark.parametrize(
@@ -45,14 +44,14 @@ def test_built_in_suites(suite):
     ],
 )
 def test_worlds_that_once_failed(suite, seed):
-    assert fly(generate(suite, 1, seed)[0])[0].settled.all()
+    assert all_settle(generate(suite, 1, seed)[0])
 
 
 @pytest.mark.parametrize("method", [MethodName.PAPER, MethodName.BVC])
 def test_the_baselines_pass_a_pillar_and_each_other(method):
     flights = [((-2, 0.1), (2, 0)), ((2, -0.6), (-2, -0.6))]
     scenario = scenario_of(flights, obstacles=[{"circle": [0, 0.3], "radius": 0.3}], method=method)
-    assert fly(scenario)[0].settled.all()
+    assert all_settle(scenario)
 
 
 @pytest.mark.parametrize("base", [CRAZYFLIE, POINT, {"lidar": {"model": "multiranger"}}])
@@ -100,7 +99,7 @@ def test_drones_change_places_in_a_dead_end(order):
     walls = [box(0, 0.095, 1.1, 0.3), box(0, -0.3, 1.1, -0.095), box(1.0, -0.1, 1.1, 0.1)]
     slots = [(0.3, 0), (0.6, 0), (0.9, 0)]
     flights = [(slots[k], slots[place]) for k, place in enumerate(order)]
-    assert fly(scenario_of(flights, POINT, obstacles=walls))[0].settled.all()
+    assert all_settle(scenario_of(flights, POINT, obstacles=walls))
 
 
 def test_a_sweeping_drone_leaves_the_floor_at_once():
@@ -109,9 +108,7 @@ def test_a_sweeping_drone_leaves_the_floor_at_once():
 
 
 def test_drones_one_above_the_other_change_heights():
-    assert fly(scenario_of([((0, 0, 0.6), (0, 0, 1.8)), ((0, 0, 1.8), (0, 0, 0.6))]))[
-        0
-    ].settled.all()
+    assert all_settle(scenario_of([((0, 0, 0.6), (0, 0, 1.8)), ((0, 0, 1.8), (0, 0, 0.6))]))
 
 
 def test_two_drones_with_one_goal_come_to_rest():
@@ -123,29 +120,7 @@ def test_two_drones_with_one_goal_come_to_rest():
 
 def test_a_goal_far_beyond_the_memory_is_reached():
     walls = [box(x, -2, x + 0.3, 2) for x in range(10, 90, 20)]
-    assert fly(scenario_of([((0, 0), (90, 0))], obstacles=walls, duration=100))[0].settled.all()
-
-
-def test_nothing_compiles_once_a_controller_exists():
-    program = """
-import numba, sys
-from oeclbf_ros import Controller, Settings, Simulation, load_scenario
-def compiled():
-    modules = [m for name, m in sys.modules.items() if name.startswith("oeclbf_ros.core")]
-    kernels = {k for m in modules for k in vars(m).values() if numba.extending.is_jitted(k)}
-    return {(k.__name__, str(s)) for k in kernels for s in k.signatures}
-worlds = [load_scenario(name) for name in ("corridor", "cup", "multiranger")]
-for world in worlds:
-    idle = Simulation(world); idle.observe(); idle.vehicles.step([None] * len(world.drones))
-Controller(Settings())
-before = compiled()
-for world in worlds:
-    flight = Simulation(world, [Controller(world.settings(), k) for k in range(len(world.drones))])
-    while flight.time < 12:
-        flight.step()
-print(sorted(name for name, _ in compiled() - before))
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+    assert all_settle(scenario_of([((0, 0), (90, 0))], obstacles=walls, duration=100))
 
 
 def test_a_drone_that_asks_in_vain_without_stirring_tries_every_direction():

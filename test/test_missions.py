@@ -1,11 +1,10 @@
 import itertools
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CRAZYFLIE, box, controllers_for, fly, scenario_of
+from conftest import CRAZYFLIE, ROOT, box, fly, scenario_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -24,6 +23,7 @@ from oeclbf_ros.scenario.formations import packing, slots
 from oeclbf_ros.scenario.generators import TASKS, generate
 from oeclbf_ros.scenario.schema import Stage
 from oeclbf_ros.scenario.transition import assign
+from oeclbf_ros.sim.runs import controllers_for
 
 ONE = [{"name": "cf1", "start": [0, 0, 1]}]
 
@@ -137,7 +137,7 @@ def test_a_drone_that_another_holds_out_of_the_only_door_reports_blocked():
 
 
 def test_the_formation_example_runs():
-    example = Path(__file__).parent.parent / "examples" / "formation.py"
+    example = ROOT / "examples" / "formation.py"
     lines = subprocess.check_output([sys.executable, example], text=True).splitlines()
     assert [line.split(":")[0] for line in lines] == ["circle", "cube", "sphere"]
     assert max(float(line.split()[1]) for line in lines) < 15

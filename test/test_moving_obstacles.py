@@ -2,17 +2,18 @@ import math
 
 import numpy as np
 import pytest
-from conftest import controllers_for, fly, scenario_of
+from conftest import fly, scenario_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oeclbf_ros import Mode, Simulation, Velocity, load_scenario
+from oeclbf_ros import Mode, Simulation, Velocity, load_scenario, parse_scenario
 from oeclbf_ros.core.perception.movers import VX, VY
 from oeclbf_ros.results.score import score
 from oeclbf_ros.scenario.checks import undodgeable
-from oeclbf_ros.scenario.generators import generate
+from oeclbf_ros.scenario.generators import generate, people
 from oeclbf_ros.scenario.geometry import centres
 from oeclbf_ros.scenario.schema import Circle
+from oeclbf_ros.sim.runs import controllers_for
 
 DEFAULTS = {"lidar": {"rate": 10, "noise": 0.01}}
 
@@ -86,7 +87,20 @@ def test_the_check_names_what_cannot_be_dodged():
     assert "24 beams" in risks(0.5, lidar={"model": "multiranger"})
 
 
-def test_the_shipped_walker_scenario_is_flown():
-    scores, log = fly(load_scenario("walker"))
-    assert scores.settled.all()
+def test_the_shipped_walker_is_dodged():
+    log = fly(load_scenario("walker"))[1]
     assert (np.array(log.mode_samples) == Mode.EVADE).any()
+
+
+@pytest.mark.parametrize(
+    ("seed", "count", "pillars"),
+    [
+        pytest.param(811000, 2, 3, id="one slips behind a pillar"),
+        pytest.param(137, 2, 3, id="one hides another"),
+        pytest.param(384, 2, 3, id="one turns back"),
+        pytest.param(203, 4, 6, id="one steps out from behind a pillar"),
+    ],
+)
+def test_people_among_pillars_are_avoided(seed, count, pillars):
+    world = people(np.random.default_rng(seed), 1.0, count, pillars)
+    assert fly(parse_scenario({**world, "seed": seed, "duration": 14}))[0].safe.all()

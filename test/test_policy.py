@@ -16,7 +16,8 @@ from oeclbf_ros.policy.evaluation import evaluate
 from oeclbf_ros.policy.model import Policy
 from oeclbf_ros.policy.networks import HOVER, Network
 from oeclbf_ros.policy.observation import OWN, SIZE
-from oeclbf_ros.policy.ppo import Learner, Recipe
+from oeclbf_ros.policy.ppo import Learner
+from oeclbf_ros.policy.recipe import PUBLISHED, Recipe
 from oeclbf_ros.resources import POLICIES, policy_model
 from oeclbf_ros.scenario.generators import generate
 from oeclbf_ros.sim import crazyflie as cf
@@ -39,10 +40,8 @@ int main(void) {
 def still_world(places):
     """One world whose drones hover level at these places, on the static goal (0, 0, 5)."""
     world = Environment(1, episodes(1, 0), 0)
-    world.worlds.states[0], world.worlds.builds[0] = (
-        cf.at_rest(np.array(places)),
-        (cf.MASS, cf.MOTOR_LAG),
-    )
+    world.worlds.states[0] = cf.at_rest(np.array(places))
+    world.worlds.builds[0] = (cf.MASS, cf.MOTOR_LAG)
     return world
 
 
@@ -94,6 +93,14 @@ def test_networks_have_their_sizes_and_ignore_the_order_of_neighbours(encoder, w
     assert torch.allclose(network.outputs(seen), network.outputs(rolled), atol=1e-5)
 
 
+def test_a_far_goal_counts_as_near_and_full_thrust_leaves_room_for_the_attitude():
+    network, seen = Network(Encoder.MEAN, 16, 8, 4, False), torch.zeros(2, SIZE)
+    seen[:, 0] = torch.tensor([2.0, 50.0])
+    assert torch.allclose(*network(seen))
+    hovering, climbing = network.motors(torch.tensor([[0.0, 0.5, 0, 0], [9.0, 0.5, 0, 0]]))
+    assert torch.allclose(climbing, hovering - hovering.max() + 1, atol=1e-6)
+
+
 def test_ppo_learns_to_stay_in_the_air():
     torch.set_num_threads(1)
     learner, falls = Learner(Recipe(samples=8_000_000)), []
@@ -106,10 +113,8 @@ def test_ppo_learns_to_stay_in_the_air():
 
 
 def test_an_interrupted_training_resumes_from_its_checkpoint(tmp_path, monkeypatch):
-    words, improve = (
-        ("train", "policy", "--millions", 0.3, "--jobs", 1, "--out", tmp_path),
-        Learner.improve,
-    )
+    words = ("train", "policy", "--millions", 0.3, "--jobs", 1, "--out", tmp_path)
+    improve = Learner.improve
 
     def interrupted(learner):
         if learner.done > 100_000:
@@ -120,18 +125,26 @@ def test_an_interrupted_training_resumes_from_its_checkpoint(tmp_path, monkeypat
         patch.setattr(Learner, "improve", interrupted)
         assert "to go on, run it again" in oeclbf(*words).output
     before = (tmp_path / "curves.csv").read_text()
-    assert "other options" in oeclbf(*words, "--seed", 1).output
+    assert "with other inputs, options" in oeclbf(*words, "--seed", 1).output
     assert oeclbf(*words).exit_code == 0
     assert (tmp_path / "curves.csv").read_text().startswith(before)
     network, seen = Network(Encoder.MEAN, 16, 8, 4, False), torch.randn(3, SIZE)
     saved = torch.load(tmp_path / training.CHECKPOINT)["weights"]
     network.load_state_dict(
-        {k.removeprefix("actor."): v for k, v in saved.items() if "actor." in k}
+        {k.partition(".actor.")[2]: v for k, v in saved.items() if ".actor." in k}
     )
     assert Policy(str(tmp_path / training.MODEL))(seen.numpy()) == pytest.approx(
         network(seen).detach().numpy(), abs=1e-5
     )
     assert "would be overwritten" in oeclbf(*words).output
+
+
+def test_the_published_settings_train():
+    learner = Learner(PUBLISHED._replace(worlds=2))
+    before = learner.actor.head.weight.clone()
+    assert learner.improve() < 0
+    assert learner.done == 2 * DRONES * 128
+    assert 0 < (learner.actor.head.weight - before).abs().max() <= 2 * 1.01e-4  # Adam's steps
 
 
 @pytest.mark.parametrize("name", POLICIES)
@@ -182,7 +195,7 @@ def test_a_wrong_model_is_named(tmp_path):
     drones = [{"name": "a", "start": [0, 0, 1], "goal": [1, 0, 1]}]
     for model, words in (
         ("none.onnx", "there is no file"),
-        (str(policy_model(None).with_name("attention.onnx")), "is no policy"),
+        (str(policy_model(None).with_name("attention.onnx")), "is no policy model"),
     ):
         (tmp_path / "a.json").write_text(
             json.dumps({"method": "learned", "policy_model": model, "drones": drones})
@@ -194,6 +207,12 @@ def test_a_wrong_model_is_named(tmp_path):
     )
 
 
+@pytest.mark.parametrize("width", ["1.5", "-16", "16x8x4", "0x8", "2000"])
+def test_a_bad_width_is_named(tmp_path, width):
+    done = oeclbf("train", "policy", f"--width={width}", "--out", tmp_path / "a")
+    assert (done.exit_code, "write one like 16x8" in done.output) == (2, True)
+
+
 def test_the_flight_path_never_imports_the_policy():
     program = """import sys, oeclbf_ros.cli.sim, oeclbf_ros.cli.flights, oeclbf_ros.bags.replay
 print([name for name in sys.modules if name.startswith(("oeclbf_ros.policy", "torch"))])"""
@@ -201,9 +220,16 @@ print([name for name in sys.modules if name.startswith(("oeclbf_ros.policy", "to
 
 
 @pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
-def test_the_c_file_compiles_alone_and_matches_onnx(tmp_path):
-    assert oeclbf("export", "--out", tmp_path / "policy.c").exit_code == 0
-    assert oeclbf("export", "--out", tmp_path / "policy.c").exit_code == 2
+@pytest.mark.parametrize("model", ["onboard", "published.onnx"])
+def test_the_c_file_compiles_alone_and_matches_onnx(tmp_path, monkeypatch, model):
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+    published = Network(Encoder.MEAN, 32, 16, 4, plain=True)
+    for parameter in published.parameters():
+        torch.nn.init.normal_(parameter, std=0.2)
+    training._export(published, tmp_path / "published.onnx")
+    assert oeclbf("export", model, "--out", "policy.c").exit_code == 0
+    assert oeclbf("export", model, "--out", "policy.c").exit_code == 2
     (tmp_path / "main.c").write_text(HARNESS)
     strict = ["-std=c89", "-pedantic", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror", "-O2"]
     subprocess.run(
@@ -214,7 +240,7 @@ def test_the_c_file_compiles_alone_and_matches_onnx(tmp_path):
     assert not subprocess.check_output(["nm", "--undefined-only", "policy.o"], cwd=tmp_path)
     subprocess.run(["gcc", "main.c", "policy.o", "-o", "policy"], cwd=tmp_path, check=True)
 
-    policy, world, seen = Policy("onboard"), Environment(8, episodes(8, 3), 3), []
+    policy, world, seen = Policy(model), Environment(8, episodes(8, 3), 3), []
     for _ in range(300):
         seen.append(world.observations.copy())
         world.step(policy(world.observations))

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import osqp
 import pytest
-from conftest import box, controllers_for, scenario_of
+from conftest import box, scenario_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -11,6 +11,7 @@ from scipy import sparse
 from oeclbf_ros import Observation, SafetyFilter, Settings, Simulation
 from oeclbf_ros.core.safety import filter as filter_module
 from oeclbf_ros.core.safety import qp
+from oeclbf_ros.sim.runs import controllers_for
 
 
 def oracle(cost, linear, rows, bounds):

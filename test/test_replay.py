@@ -4,11 +4,10 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import oeclbf
+from conftest import DATA, ROOT, oeclbf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -16,8 +15,6 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from oeclbf_ros import BagReader, Replay
 from oeclbf_ros.bags import channels, messages
 from oeclbf_ros.bags.writer import FILE, Bag
-
-DATA = Path(__file__).parent / "data"
 
 
 @pytest.fixture(scope="module")
@@ -184,6 +181,6 @@ def test_a_bag_without_the_needed_topics_lists_what_it_has(tmp_path):
 
 
 def test_the_replay_example_runs():
-    example = DATA.parent.parent / "examples" / "replay.py"
+    example = ROOT / "examples" / "replay.py"
     printed = subprocess.check_output([sys.executable, example, DATA / "bag_0.2.0"], text=True)
     assert "was held back by other drones" in printed

@@ -6,11 +6,10 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import oeclbf
+from conftest import DATA, ROOT, oeclbf
 from graph_tools import FLY, OECLBF, rclpy, read_until, spin_until, started, summary
 
 # isort: split
@@ -22,8 +21,7 @@ from oeclbf_ros.results.folder import as_line
 from oeclbf_ros.ros import topics
 from oeclbf_ros.scenario.generators import generate
 
-ROOT = Path(__file__).parent.parent
-PAIR = ROOT / "test" / "data" / "pair.yaml"
+PAIR = DATA / "pair.yaml"
 
 
 def listen(node, channel, namespace, read=lambda message: message.data):
@@ -129,7 +127,7 @@ def test_live_nodes_follow_a_looping_bag_with_the_same_commands_on_each_pass(tmp
         "/rosout",
         "/parameter_events",
     }
-    second, third = (commands for commands in passes[1:])
+    _, second, third = passes
     assert len(second) > 100
     assert second == third
 

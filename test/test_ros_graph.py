@@ -7,10 +7,10 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from graph_tools import FLY, call, members, read_until, spin_until, started, summary
 
 # isort: split
@@ -30,7 +30,6 @@ from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.graph import Request, describe
 from oeclbf_ros.supervision.backend import Estimate
 
-ROOT = Path(__file__).parent.parent
 PAIR = """
 bounds: {min: [-3, -3, 0], max: [3, 3, 2]}
 obstacles: [{circle: [0, 0.9], radius: 0.3}]

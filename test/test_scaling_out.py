@@ -17,7 +17,7 @@ from conftest import oeclbf
 from graph_tools import FLY, OECLBF, read_until, spin_until, started, summary
 
 from oeclbf_ros import BagReader, Settings
-from oeclbf_ros.bags import channels, messages
+from oeclbf_ros.bags import messages
 from oeclbf_ros.core.envelope import derive
 from oeclbf_ros.parallel import Workers
 from oeclbf_ros.supervision.roster import Roster, digest_of
@@ -133,22 +133,15 @@ def test_drones_that_start_far_apart_subscribe_on_the_way_and_pass(tmp_path, pro
         spin_until(probe, lambda: "host_cf1" in readers())
         assert "2 of 2 at their goals, 0 unsafe" in flight.communicate(timeout=90)[0]
     statuses = BagReader(tmp_path / "run").messages(lambda topic, _: topic == "/sim/cf1/status")
-    words = [messages.decode(m.raw, channels.STATUS.kind).data for m in statuses]
+    words = [messages.decode_text(m.raw) for m in statuses]
     assert "hold" not in words[words.index("seek") : words.index("arrived")]
 
 
 @pytest.fixture
 def cluster(tmp_path):
     dask, found = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
-    local = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        found,
-    ]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    local += ["--scheduler-file", found]
     with (
         started([*dask, "scheduler", "--port", "0", *local], tmp_path),
         started([*dask, "worker", "--nworkers", "2", "--nthreads", "2", *local], tmp_path),
@@ -180,7 +173,7 @@ def test_a_cluster_and_a_resumed_bench_give_the_results_of_one_core(tmp_path, cl
             time.sleep(0.01)
         os.kill(process.pid, signal.SIGKILL)
     kept = (cut / "rects-8-0" / "summary.json").read_bytes()
-    assert "unfinished bench of other" in oeclbf(*bench, cut, "--without", "svm").output
+    assert "unfinished work with other" in oeclbf(*bench, cut, "--without", "svm").output
     assert "going on" in oeclbf(*bench, cut).output
     assert (cut / "rects-8-0" / "summary.json").read_bytes() == kept
     assert outcomes(cut) == outcomes(tmp_path / "one")

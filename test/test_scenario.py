@@ -1,7 +1,7 @@
 import json
-from pathlib import Path
 
 import pytest
+from conftest import DATA
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -128,7 +128,7 @@ def assert_kept(stored, read):
 
 
 def test_a_version_1_file_opens_whole():
-    path = Path(__file__).parent / "data" / "scenario_v1.json"
+    path = DATA / "scenario_v1.json"
     assert_kept(json.loads(path.read_text()), json.loads(as_line(load_scenario(path))))
 
 

@@ -107,10 +107,8 @@ def test_a_cone_gives_its_nearest_return(degrees, seen):
 
 
 def test_the_link_has_range_delay_and_loss():
-    comms, places = (
-        Comms(range=2, delay=0.1, loss=0.3),
-        np.array([[0, 0, 1], [-1.9, 0, 1], [2.1, 0, 1]]),
-    )
+    comms = Comms(range=2, delay=0.1, loss=0.3)
+    places = np.array([[0, 0, 1], [-1.9, 0, 1], [2.1, 0, 1]])
     link, box = Link(comms, 5, np.random.default_rng(0)), Mailbox(comms, 0.1, 0, [0], 32, 2)
     heard, taken = [], []
     for step in range(3000):

@@ -95,6 +95,18 @@ def encode_text(text: str) -> bytes:
     return encode(PHASE.kind, text)
 
 
+def decode_text(raw: bytes) -> str:
+    return str(decode(raw, PHASE.kind).data)
+
+
+def decode_goal(raw: bytes) -> tuple[Vec, str | None]:
+    """The place; and what is wrong with its frame, if anything."""
+    message = decode(raw, GOAL.kind)
+    frame = message.header.frame_id
+    problem = None if frame in ("", WORLD) else f"its frame is {frame}; send it in {WORLD}"
+    return xyz(message.pose.position), problem
+
+
 def encode_goal(time: float, goal: Vec) -> bytes:
     return encode(GOAL.kind, _header(time), _Pose(_Point(*goal), _Quaternion(*level(0.0))))
 
@@ -145,6 +157,10 @@ def to_ranges(message: Any) -> Ranges:
     )  # fmt: skip
 
 
+def decode_scan(raw: bytes) -> Ranges:
+    return to_ranges(decode(raw, SCAN.kind))
+
+
 def placed(raw: Ranges, x: float, y: float, yaw: float) -> Scan:
     """For the supervisor's scans, which are level and centred on the drone."""
     return Scan(raw.time, x, y, yaw, *raw[1:6])
@@ -159,9 +175,8 @@ def decode_array(raw: bytes, kind: str) -> tuple[str, Array]:
     return "".join([dimension.label for dimension in message.layout.dim]), message.data
 
 
-_STATE_HEAD = encode_array(STATE.kind, broadcast.LABEL, np.zeros(broadcast.SIZE))[
-    : -8 * broadcast.SIZE
-]
+_BODY = 8 * broadcast.SIZE  # bytes
+_STATE_HEAD = encode_array(STATE.kind, broadcast.LABEL, np.zeros(broadcast.SIZE))[:-_BODY]
 
 
 def encode_state(state: Array) -> bytes:
@@ -170,7 +185,7 @@ def encode_state(state: Array) -> bytes:
 
 def decode_state(raw: bytes) -> Array | None:
     """None if it has another layout."""
-    if raw[: -8 * broadcast.SIZE] == _STATE_HEAD:
+    if raw[:-_BODY] == _STATE_HEAD:
         return np.frombuffer(raw, offset=len(_STATE_HEAD))
     label, state = decode_array(raw, STATE.kind)  # another serialiser may pad it otherwise
     return state if label == broadcast.LABEL and len(state) == broadcast.SIZE else None

@@ -41,9 +41,8 @@ def changed(scenario: Scenario, assignments: Iterable[str]) -> Scenario:
         if not (equals and known) or key in SECTIONS:
             keys = (f"{name}.KEY" if name in SECTIONS else name for name in Settings.model_fields)
             raise InputError(f"--set {assignment}: write KEY=VALUE, with one of {', '.join(keys)}")
-        (tree.setdefault(section, {}) if section else tree)[field] = parse_yaml(
-            value, f"--set {key}"
-        )
+        branch = tree.setdefault(section, {}) if section else tree
+        branch[field] = parse_yaml(value, f"--set {key}")
     try:
         settings = Settings.model_validate(tree)
         derive(settings)

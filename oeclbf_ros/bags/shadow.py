@@ -19,8 +19,9 @@ from oeclbf_ros.bags.replay import Replayed
 from oeclbf_ros.core.broadcast import NO_MESSAGES
 from oeclbf_ros.core.controller import Controller
 from oeclbf_ros.core.envelope import derive
-from oeclbf_ros.core.interface import Mode, Observation, Scan, Setpoint, Velocity
+from oeclbf_ros.core.interface import Mode, Observation, Report, Scan, Setpoint, Velocity
 from oeclbf_ros.core.rotations import heading
+from oeclbf_ros.core.safety.rows import HARMLESS
 from oeclbf_ros.core.vectors import ZERO
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.scenario.schema import Drone, Scenario
@@ -34,7 +35,7 @@ POSE_KINDS = (GOAL.kind, ODOM.kind, TF)  # best first: Crazyswarm2's odometry ma
 SCANS = r"(?:(?:/\w+)*/(?P<name>\w+))?/scan"
 POSES = r"(?:(?:/\w+)*/(?P<name>\w+))?/(?:pose|odom)|/tf"
 UNNAMED = "drone"
-SOFT = {"speed", "acceleration", "svm"}
+FOLLOWS = 0.2  # s for which steps follow each pose, so that a pause in the bag costs nothing
 
 
 @dataclass
@@ -82,8 +83,9 @@ class Shadow:
 
     def _name(self, topic: str, kind: str) -> str | None:
         found = self._patterns[kind != SCAN.kind].fullmatch(topic)
-        wanted = found and kind in (SCAN.kind, *POSE_KINDS)
-        return found.groupdict().get("name") or "" if found and wanted else None
+        if not found or kind not in (SCAN.kind, *POSE_KINDS):
+            return None
+        return found.groupdict().get("name") or ""
 
     def _add(self, raw: Message, name: str) -> None:
         message = messages.decode(raw.raw, raw.kind)
@@ -125,25 +127,29 @@ class Shadow:
 
     def notes(self) -> list[str]:
         blind = [name for name, scans in zip(self._names, self._scans, strict=True) if not scans]
-        return [
-            "the bag has no journal, so the filter runs in shadow, on the velocity that was flown",
-            *[f"no scans from {', '.join(blind)}: the others avoid them, and no more"]
-            * bool(blind),
-            *[f"{self._unreadable} messages could not be read"] * bool(self._unreadable),
+        notes = [
+            "the bag has no journal, so the filter runs in shadow, on the velocity that was flown"
         ]
+        if blind:
+            notes.append(f"no scans from {', '.join(blind)}: the others avoid them, and no more")
+        if self._unreadable:
+            notes.append(f"{self._unreadable} messages could not be read")
+        return notes
+
+    def _times(self) -> list[float]:
+        """Of the steps, in s from the first pose."""
+        dt = self.scenario.vehicle.dt
+        stamps = np.concatenate([[pose.time for pose in poses] for poses in self._poses])
+        posed = np.unique(np.ceil((stamps - self.zero) / dt - 1e-3))
+        ticks = np.unique(posed[:, None] + np.arange(round(FOLLOWS / dt)))
+        return (dt * ticks[ticks <= posed[-1]]).tolist()
 
     def steps(self, drones: Collection[int]) -> Iterator[Replayed]:
         settings, count = self.scenario.settings(), len(self._names)
         controllers = [Controller(settings, k) for k in range(count)]
         monitors = [Monitor(settings, derive(settings)) for _ in range(count)]
-        stamps = np.concatenate([[pose.time for pose in poses] for poses in self._poses])
-        # Steps follow each pose for 0.2 s, so a pause in the bag costs nothing.
-        dt, heard = settings.vehicle.dt, NO_MESSAGES
-        ticks = np.unique(np.ceil((stamps - self.zero) / dt - 1e-3))
-        ticks = np.unique(ticks[:, None] + np.arange(round(0.2 / dt)))[
-            : -round(0.2 / dt) + 1 or None
-        ]
-        for time in (ticks * dt).tolist():
+        heard = NO_MESSAGES
+        for time in self._times():
             said = []
             for k, monitor in enumerate(monitors):
                 scan = self._sense(k, monitor, self.zero + time)
@@ -155,10 +161,7 @@ class Shadow:
                 step = controllers[k].step(observation, Velocity(*velocity))
                 said.append(step.message)
                 if k in drones:
-                    held = step.report.barrier < 0 or not SOFT.issuperset(step.report.binding)
-                    acts = (held or step.report.mode == Mode.EVADE) and state.position[
-                        2
-                    ] > LOWEST_CONE
+                    acts = _steps_in(step.report) and state.position[2] > LOWEST_CONE
                     flown = Setpoint(*state[:2], velocity, ZERO, yaw, 0.0, state.position, velocity)
                     yield Replayed(k, time, observation, flown, step, controllers[k], acts)
             heard = np.array(said) if said else NO_MESSAGES
@@ -177,6 +180,11 @@ class Shadow:
         return monitor.scan
 
 
+def _steps_in(report: Report) -> bool:
+    held = report.barrier < 0 or not HARMLESS.issuperset(report.binding)
+    return held or report.mode == Mode.EVADE
+
+
 def _time(stamped: Estimate | Ranges) -> float:
     return stamped.time
 
@@ -185,4 +193,4 @@ def _pattern(topic: str | None, default: str) -> re.Pattern[str]:
     if topic is None:
         return re.compile(default)
     before, name, after = f"/{topic.strip('/')}".partition("{name}")
-    return re.compile(re.escape(before) + r"(?P<name>\w+)" * bool(name) + re.escape(after))
+    return re.compile(re.escape(before) + (r"(?P<name>\w+)" if name else "") + re.escape(after))

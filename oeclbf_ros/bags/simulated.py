@@ -50,10 +50,9 @@ class Recording:
             name = drone.name
             if self._is_new(name, channels.PHASE, Phase.FLYING):
                 self._write(name, channels.PHASE, messages.encode_text(Phase.FLYING.value))
-            is_goal = order is not None and not isinstance(order, Velocity)
-            if order is not None and is_goal and self._is_new(name, channels.MISSION_GOAL, order):
-                goal = messages.encode_goal(now, as_vec(order, "goal"))
-                self._write(name, channels.MISSION_GOAL, goal)
+            goal = None if order is None or isinstance(order, Velocity) else as_vec(order, "goal")
+            if goal and self._is_new(name, channels.MISSION_GOAL, goal):
+                self._write(name, channels.MISSION_GOAL, messages.encode_goal(now, goal))
             if seen.scan:
                 self._write(name, channels.SCAN, messages.encode_scan(name, seen.scan, period))
             place, speed = as_vec(seen.position, "position"), as_vec(seen.velocity, "velocity")

@@ -10,11 +10,11 @@ import math
 import numpy as np
 from numpy.linalg import norm
 
-from oeclbf_ros.baselines.common import STALL_TIME, Baseline, beam_ends
+from oeclbf_ros.baselines.common import STALL_TIME, Baseline
 from oeclbf_ros.core.guidance.steering import cruise
 from oeclbf_ros.core.interface import Mode, Observation
 from oeclbf_ros.core.motion import as_vec
-from oeclbf_ros.core.perception.scans import HIT, KIND
+from oeclbf_ros.core.perception.scans import HIT, beam_ends
 from oeclbf_ros.core.safety.qp import solve
 from oeclbf_ros.core.vectors import Array, Vec, turn
 
@@ -27,7 +27,7 @@ class BvcController(Baseline):
     def choose(self, observation: Observation, goal: Vec) -> Array | None:
         e, rays = self.envelope, self.senses.rays
         normals, gaps = self.cell()
-        offsets = beam_ends(rays)[rays.beams[:, KIND] == HIT] - self.here[:2]
+        offsets = beam_ends(rays, HIT) - self.here[:2]
         lengths = np.linalg.norm(offsets, axis=1) + 1e-12
         normals = np.vstack([normals, np.c_[offsets / lengths[:, None], 0 * lengths]])
         gaps = np.r_[gaps, np.maximum(lengths - e.clearance, 0)]

@@ -10,7 +10,6 @@ from oeclbf_ros.core.broadcast import GOAL, LEAD, MODE, TIME, VELOCITY
 from oeclbf_ros.core.envelope import derive
 from oeclbf_ros.core.interface import Mode, Observation, Report, Step, Triple, Velocity
 from oeclbf_ros.core.motion import as_vec, nearest_within_limits
-from oeclbf_ros.core.perception.scans import DX, DY, LENGTH, Rays
 from oeclbf_ros.core.perception.senses import Senses
 from oeclbf_ros.core.rehearsal import rehearse
 from oeclbf_ros.core.safety.qp import SOLVED
@@ -38,11 +37,9 @@ class Baseline(abc.ABC):
     def step(self, observation: Observation, goal: Triple | None) -> Step:
         began, e, senses = perf_counter(), self.envelope, self.senses
         senses.take_in(observation)
-        velocity, mode, status = (
-            senses.reference.braking_velocity(),
-            senses.halt or Mode.HOLD,
-            SOLVED,
-        )
+        velocity = senses.reference.braking_velocity()
+        mode = senses.halt or Mode.HOLD
+        status = SOLVED
         if not (goal is None or isinstance(goal, Velocity) or senses.halt):
             senses.own[GOAL : GOAL + 3] = place = as_vec(goal, "goal")
             chosen = self.choose(observation, place)
@@ -66,9 +63,8 @@ class Baseline(abc.ABC):
         """True once each time that the drone has stood still, short of `goal`, for too long."""
         e, (since, place) = self.envelope, self._moved
         waited = now - since > STALL_TIME + e.speed * e.dt / e.push
-        moved = (
-            math.dist(place, self.here) > e.separation or math.dist(self.here, goal) < e.tolerance
-        )
+        arrived = math.dist(self.here, goal) < e.tolerance
+        moved = arrived or math.dist(place, self.here) > e.separation
         if moved or waited:
             self._moved = now, self.here.copy()
         return waited and not moved
@@ -98,9 +94,3 @@ class Baseline(abc.ABC):
         e, velocity = self.envelope, self.senses.own[VELOCITY : VELOCITY + 3]
         push = e.push * np.array([1, 1, 0 if e.planar else 1 / e.climb_cost])
         return np.maximum(velocity - push, -e.speed), np.minimum(velocity + push, e.speed)
-
-
-def beam_ends(rays: Rays, short_by: float = 0.0) -> Array:
-    lengths = rays.beams[:, LENGTH : LENGTH + 1] - short_by
-    ends: Array = (rays.x, rays.y) + lengths * rays.beams[:, DX : DY + 1]
-    return ends

@@ -11,14 +11,14 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn.svm import SVC
 
-from oeclbf_ros.baselines.common import Baseline, beam_ends
+from oeclbf_ros.baselines.common import Baseline
 from oeclbf_ros.core.broadcast import SCAN_TIME, VELOCITY
 from oeclbf_ros.core.guidance.steering import cruise
 from oeclbf_ros.core.interface import Mode, Observation
 from oeclbf_ros.core.motion import as_vec, stop_of
 from oeclbf_ros.core.perception.attention import OnnxAttention
 from oeclbf_ros.core.perception.memory import empty_memory
-from oeclbf_ros.core.perception.scans import HIT, KIND, NO_RETURN, Rays
+from oeclbf_ros.core.perception.scans import HIT, NO_RETURN, Rays, beam_ends
 from oeclbf_ros.core.perception.senses import ScanPicker
 from oeclbf_ros.core.vectors import Array, Vec
 from oeclbf_ros.settings import Settings
@@ -60,7 +60,7 @@ class PaperController(Baseline):
         clearance = self.envelope.clearance
 
         def samples(kind: float, back: float) -> Array:
-            return np.vstack([beam_ends(r, back)[r.beams[:, KIND] == kind] for r in scans])
+            return np.vstack([beam_ends(rays, kind, back) for rays in scans])
 
         hits = samples(HIT, 0.0)
         if not len(hits):
@@ -98,9 +98,8 @@ class PaperController(Baseline):
         e = self.envelope
         for _ in range(20):
             angle, radius = math.tau * self._random.random(), math.sqrt(self._random.random())
-            place = self.here + e.sensor_range * radius * np.array(
-                [math.cos(angle), math.sin(angle), 0]
-            )
+            direction = np.array([math.cos(angle), math.sin(angle), 0])
+            place = self.here + e.sensor_range * radius * direction
             fenced = (e.fence_min <= place).all() and (place <= e.fence_max).all()
             if fenced and self._barrier(place)[0] > 0:
                 return as_vec(place, "detour")

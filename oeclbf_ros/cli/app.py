@@ -270,10 +270,10 @@ def policy(
         str | None, typer.Option(metavar="OWNxNEAR", help="Of both encoders.", show_default="16x8")
     ] = None,
     millions: Annotated[
-        float | None, typer.Option(min=0.01, max=1e5, help="Of samples.", show_default="80")
+        float | None, typer.Option(min=0.01, max=1e5, help="Of samples.", show_default="40")
     ] = None,
     seed: Annotated[
-        int, typer.Option(min=0, max=2**32, help="Seeds the episodes and the training.")
+        int, typer.Option(min=0, max=2**32 - 1, help="Seeds the episodes and the training.")
     ] = 0,
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Threads.", show_default="every core")

@@ -1,17 +1,17 @@
 """`oeclbf bench`."""
 
+import hashlib
 import json
 from pathlib import Path
 
-import filelock
-
 from oeclbf_ros.choices import MethodName, Part
-from oeclbf_ros.errors import FlightError, InputError
+from oeclbf_ros.errors import InputError
+from oeclbf_ros.outputs import resumable
 from oeclbf_ros.parallel import Workers
 from oeclbf_ros.preparation import prepare
 from oeclbf_ros.progress import progress_bar
 from oeclbf_ros.resources import source_digest
-from oeclbf_ros.results.folder import as_line, claim
+from oeclbf_ros.results.folder import as_line
 from oeclbf_ros.results.statistics import aggregate
 from oeclbf_ros.results.tables import print_suite
 from oeclbf_ros.scenario.generators import SUITES, generate
@@ -20,7 +20,6 @@ from oeclbf_ros.scenario.schema import Scenario
 from oeclbf_ros.sim.runs import run_suite
 
 SUITE, RESULTS = "_suite.jsonl", "_results.json"  # no scenario's name begins with an underscore
-UNFINISHED, LOCK = "_unfinished.json", "_lock"
 MOST_NAMED = 10
 
 
@@ -42,36 +41,25 @@ def run_bench(
     if without and any(s.method != MethodName.OECLBF for variant in variants for s in variant):
         raise InputError("--without applies to the method oeclbf alone; remove one or the other")
     workers.check()
-    run = {
-        "methods": [
-            sorted({scenario.method.value for scenario in variant}) for variant in variants
-        ],
+    labels = ["+".join(sorted({s.method.value for s in variant})) for variant in variants]
+    lines = "".join(map(as_line, variants[0]))
+    job = {
+        "suite": hashlib.sha256(lines.encode()).hexdigest(),
+        "methods": labels,
         "without": sorted(part.value for part in without),
         "source": source_digest(),
     }
-    folder = _claim_or_resume(
-        out, Path(suite).stem, "".join(map(as_line, variants[0])), json.dumps(run)
-    )
 
     columns, failed = {}, []
-    try:
-        with filelock.FileLock(folder / LOCK, 0), progress_bar() as bar:
-            for variant in variants:
-                label = "+".join(sorted({scenario.method.value for scenario in variant}))
-                place = folder / label if len(variants) > 1 else folder
-                results = run_suite(variant, place, without, workers)
-                summaries = list(bar.track(results, len(variant), description=label))
-                columns[label] = aggregate(summaries)
-                failed += sorted(
-                    place / summary["name"] for summary in summaries if not summary["passed"]
-                )
-    except filelock.Timeout:
-        raise InputError(f"out: another bench is at work in {folder}; let it finish") from None
-    except KeyboardInterrupt:
-        raise FlightError(f"interrupted; to go on, run it again with --out {folder}") from None
-    (folder / RESULTS).write_text(json.dumps(columns, indent=1) + "\n", encoding="utf-8")
-    for name in (UNFINISHED, LOCK):
-        (folder / name).unlink(missing_ok=True)
+    with resumable(out, Path(suite).stem, json.dumps(job)) as folder, progress_bar() as bar:
+        (folder / SUITE).write_text(lines, "utf-8")
+        for label, variant in zip(labels, variants, strict=True):
+            place = folder / label if len(variants) > 1 else folder
+            results = run_suite(variant, place, without, workers)
+            summaries = list(bar.track(results, len(variant), description=label))
+            columns[label] = aggregate(summaries)
+            failed += sorted(place / s["name"] for s in summaries if not s["passed"])
+        (folder / RESULTS).write_text(json.dumps(columns, indent=1) + "\n", "utf-8")
     print_suite(columns)
     for place in failed[:MOST_NAMED]:
         print(f"failed: {place}")
@@ -79,20 +67,6 @@ def run_bench(
         print(f"... and {len(failed) - MOST_NAMED} more")
     print(f"Flights and their pictures: {folder}")
     return not failed
-
-
-def _claim_or_resume(out: Path | None, name: str, suite: str, run: str) -> Path:
-    if out and ((folder := out.expanduser()) / UNFINISHED).is_file() and (folder / SUITE).is_file():
-        if [(folder / file).read_text("utf-8") for file in (SUITE, UNFINISHED)] != [suite, run]:
-            raise InputError(
-                f"out: {folder} holds an unfinished bench of other scenarios, options or code; "
-                "repeat that command, or name a new folder"
-            )
-        print(f"going on in {folder}")
-        return folder
-    folder = claim(out, name, SUITE, suite)
-    (folder / UNFINISHED).write_text(run, "utf-8")
-    return folder
 
 
 def _scenarios(suite: str, flights: int | None, seed: int) -> list[Scenario]:

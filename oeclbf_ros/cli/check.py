@@ -12,8 +12,8 @@ def run_check(request: Request, started: float) -> bool:
     scenario, kind = request.resolve(build=False)
     e, asked = derive(scenario), scenario.vehicle.max_speed
     why = "the PID controller's limit" if e.pid and e.speed == PID_SPEED else "comms.range is short"
-    slowed = f" (not {asked:g}: {why})" * (e.speed < asked)
-    onboard = f", {scenario.vehicle.controller} controller on board" * (not e.planar)
+    slowed = f" (not {asked:g}: {why})" if e.speed < asked else ""
+    onboard = "" if e.planar else f", {scenario.vehicle.controller} controller on board"
     print(
         f"{scenario.name}: {len(scenario.drones)} drones, {len(scenario.obstacles)} obstacles, "
         f"method {scenario.method.value}{onboard}\n"

@@ -15,6 +15,7 @@ from oeclbf_ros.bags.shadow import Shadow
 from oeclbf_ros.cli.explanation import explain, triple
 from oeclbf_ros.core.insight import named, reason
 from oeclbf_ros.errors import InputError, needs_extra
+from oeclbf_ros.outputs import new_file
 from oeclbf_ros.preparation import require_setpoints
 
 MOST_SPELLS = 20
@@ -60,13 +61,10 @@ class Tally:
             self.differing += 1
             spell = self._open.get(step.drone)
             if not spell or step.time - spell.end > SPELL_GAP:
-                self.spells.append(spell := Spell(step, step.time))
+                self._open[step.drone] = spell = Spell(step, step.time)
+                self.spells.append(spell)
             gap = math.dist(step.recorded.lead_velocity, step.step.setpoint.lead_velocity)
-            spell.end, spell.largest, self._open[step.drone] = (
-                step.time,
-                max(spell.largest, gap),
-                spell,
-            )
+            spell.end, spell.largest = step.time, max(spell.largest, gap)
 
 
 def run_replay(asked: Asked) -> bool:
@@ -133,11 +131,8 @@ def run_replay(asked: Asked) -> bool:
 
 
 def _open(bag: BagReader, asked: Asked) -> Replay | Shadow:
-    if (
-        Replay.is_possible(bag)
-        and not (asked.scans or asked.poses)
-        and (scenario := bag.scenario())
-    ):
+    names_topics = asked.scans or asked.poses
+    if Replay.is_possible(bag) and not names_topics and (scenario := bag.scenario()):
         return Replay(bag, scenario)
     return Shadow(bag, asked.scans, asked.poses)
 
@@ -175,10 +170,6 @@ def _table(path: Path | None) -> Iterator[Any]:
     if path is None:
         yield None
         return
-    try:
-        file = path.expanduser().open("x", encoding="utf-8", newline="")
-    except OSError as error:
-        raise InputError(f"--csv: {path}: {error.strerror}; name a new file") from None
-    with file:
+    with new_file(path, "--csv") as file:
         (writer := csv.writer(file)).writerow(COLUMNS)
         yield writer

@@ -47,10 +47,8 @@ def run_sim(
             page = stack.enter_context(contextlib.closing(LiveView(scenario, controllers)))
             onlookers.append(page.after_step)
         bar, began = stack.enter_context(progress_bar()), time.perf_counter()
-        task, flight = (
-            bar.add_task(scenario.name, total=count),
-            Flight(scenario, flown, keep_flying),
-        )
+        task = bar.add_task(scenario.name, total=count)
+        flight = Flight(scenario, flown, keep_flying)
         with contextlib.suppress(KeyboardInterrupt):
             while not (log := flight.log).finished:
                 flight.step()

@@ -38,6 +38,7 @@ class Envelope(NamedTuple):
     planar: bool  # a point vehicle: no height, and limits per axis
     pid: bool  # the onboard controller follows positions only
     speed: float  # m/s
+    fastest: float  # m/s in any direction, which is more if limits are per axis
     push: float  # m/s: the largest change of velocity in a step
     brake: float  # m/s shed in each step of braking
     climb_cost: float  # a vertical velocity or acceleration counts this many times
@@ -94,12 +95,8 @@ def _has_pid(settings: Settings) -> bool:
 
 
 def _at_speed(settings: Settings, speed: float) -> Envelope:
-    vehicle, lidar, comms, bounds = (
-        settings.vehicle,
-        settings.lidar,
-        settings.comms,
-        settings.bounds,
-    )
+    vehicle, lidar = settings.vehicle, settings.lidar
+    comms, bounds = settings.comms, settings.bounds
     dt, planar = vehicle.dt, vehicle.model == "point"
     pid = _has_pid(settings)
     accel = min(vehicle.max_accel, PID_ACCEL if pid else math.inf)
@@ -129,6 +126,7 @@ def _at_speed(settings: Settings, speed: float) -> Envelope:
         planar=planar,
         pid=pid,
         speed=speed,
+        fastest=speed * (math.sqrt(2) if planar else 1.0),
         push=accel * dt,
         brake=BRAKE_SHARE * accel * dt,
         climb_cost=max(1.0, accel / CLIMB_ACCEL),
@@ -159,7 +157,7 @@ def _at_speed(settings: Settings, speed: float) -> Envelope:
 
 def _travel(envelope: Envelope, reaction: float) -> float:
     """Distance from the body to its stop, if it brakes from full speed after `reaction` s."""
-    top = envelope.speed * (math.sqrt(2) if envelope.planar else 1.0)
+    top = envelope.fastest
     return top * (envelope.lag + reaction) + top**2 * envelope.dt / (2 * envelope.brake)
 
 

@@ -11,9 +11,10 @@ from oeclbf_ros.core.controller import Controller
 from oeclbf_ros.core.interface import Mode, Report
 from oeclbf_ros.core.perception.memory import CORNER, Memory
 from oeclbf_ros.core.perception.movers import NO_MOVERS
-from oeclbf_ros.core.perception.scans import DX, DY, HIT, KIND, LENGTH
+from oeclbf_ros.core.perception.scans import HIT, beam_ends
 from oeclbf_ros.core.perception.senses import Sensing
 from oeclbf_ros.core.safety.qp import SOLVED
+from oeclbf_ros.core.safety.rows import OWN_LIMITS
 from oeclbf_ros.core.vectors import Array
 
 REACH = 80  # cells round the drone whose hits are shown
@@ -33,7 +34,6 @@ REASONS = {
     Mode.EVADE: "dodging something that moves",
 }
 _GOALLESS = (Mode.FILTER, Mode.HOLD, Mode.LISTEN)
-_LIMITS = ("speed", "acceleration", "lyapunov")
 
 
 class Insight(NamedTuple):
@@ -53,12 +53,12 @@ class Insight(NamedTuple):
 
 def reason(report: Report, leader: int = -1) -> str:
     """Other drones appear as `drone ID`."""
-    words = REASONS[report.mode] + f" for drone {leader}" * (report.mode == Mode.YIELD) * (
-        leader >= 0
-    )
     if report.solver != SOLVED:
         return f"braking: {report.solver}"
-    holding = [name for name in report.binding if name not in _LIMITS]
+    words = REASONS[report.mode]
+    if report.mode == Mode.YIELD and leader >= 0:
+        words += f" for drone {leader}"
+    holding = [name for name in report.binding if name not in OWN_LIMITS]
     return f"{words}; held by {', '.join(holding)}" if holding else words
 
 
@@ -68,9 +68,7 @@ def named(text: str, names: Sequence[str]) -> str:
 
 def look_into(controller: Sensing, report: Report) -> Insight:
     """Straight after the step that gave `report`."""
-    own, rays = controller.senses.own, controller.senses.rays
-    hits = rays.beams[rays.beams[:, KIND] == HIT]
-    scan = (rays.x, rays.y) + hits[:, LENGTH : LENGTH + 1] * hits[:, DX : DY + 1]
+    own, scan = controller.senses.own, beam_ends(controller.senses.rays, HIT)
     lane, remembered, support = np.zeros((0, 3)), np.zeros((0, 2)), np.zeros((0, 3))
     movers, chosen = NO_MOVERS, list(report.attention)
     if report.mode not in _GOALLESS:

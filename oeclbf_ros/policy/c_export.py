@@ -7,11 +7,16 @@ import onnx
 
 from oeclbf_ros.core.vectors import Array
 from oeclbf_ros.errors import InputError
+from oeclbf_ros.outputs import new_file
 from oeclbf_ros.policy.model import Policy
-from oeclbf_ros.policy.observation import EACH, NEIGHBOURS, OWN
+from oeclbf_ros.policy.observation import EACH, NEIGHBOURS, NO_LIMIT, OWN
 from oeclbf_ros.resources import digest
 
 Layer = tuple[Array, Array]  # weights (outputs, inputs), and biases
+# Each layer's name in C, and in the network
+LAYERS = {"own1": "own.0", "own2": "own.2", "near1": "others.embed.0", "near2": "others.embed.2"}
+LAYERS["head"] = "head"
+NEEDED = {f"{at}.weight" for at in LAYERS.values()}
 
 
 class Cost(NamedTuple):
@@ -21,45 +26,35 @@ class Cost(NamedTuple):
     stack: int  # bytes of arrays
 
 
-def export_c(model: str | None, out: Path) -> Cost:
-    path = Policy(model or "onboard").path
-    layers = _layers(path)
+def export_c(model: str, out: Path) -> Cost:
+    path = Policy(model).path
+    saved = onnx.load(path)
+    stored = {t.name: onnx.numpy_helper.to_array(t).astype(float) for t in saved.graph.initializer}
+    if not stored.keys() >= NEEDED:
+        raise InputError(f"{path}: only a policy with --encoder mean can be exported; name one")
+    layers = _layers(stored)
     own, near = len(layers["own1"][1]), len(layers["near1"][1])
     arrays = "".join(
         _array(f"{name}_{part}", values)
         for name, layer in layers.items()
         for part, values in zip("wb", layer, strict=True)
     )
-    try:
-        with out.expanduser().open("x", encoding="ascii") as file:
-            file.write(_SOURCE.format(digest=digest(path), arrays=arrays, own=own, near=near))
-    except OSError as error:
-        raise InputError(f"--out: {out}: {error.strerror}; name a new file") from None
+    metadata = {entry.key: entry.value for entry in saved.metadata_props}
+    limits = {name: float(metadata.get(name, NO_LIMIT)) for name in ("reach", "ceiling")}
+    with new_file(out, "--out") as file:
+        file.write(_SOURCE.format(digest=digest(path), arrays=arrays, own=own, near=near, **limits))
     uses = {name: NEIGHBOURS if name.startswith("near") else 1 for name in layers}
     return Cost(
         sum(w.size + b.size for w, b in layers.values()),
         sum(uses[name] * w.size for name, (w, _) in layers.items()),
         2 * own + 2 * NEIGHBOURS * near,
-        4 * (2 * own + 3 * near),
+        4 * (OWN + 2 * own + 3 * near),
     )
 
 
-def _layers(path: Path) -> dict[str, Layer]:
+def _layers(stored: dict[str, Array]) -> dict[str, Layer]:
     """With the scaling of the inputs, the mean and the mixer folded into the first and last."""
-    stored = {
-        t.name: onnx.numpy_helper.to_array(t).astype(float)
-        for t in onnx.load(path).graph.initializer
-    }
-    if "others.embed.0.weight" not in stored:
-        raise InputError(f"{path}: only a policy with --encoder mean can be exported; name one")
-    places = {
-        "own1": "own.0",
-        "own2": "own.2",
-        "near1": "others.embed.0",
-        "near2": "others.embed.2",
-        "head": "head",
-    }
-    layers = {name: (stored[f"{at}.weight"], stored[f"{at}.bias"]) for name, at in places.items()}
+    layers = {name: (stored[f"{at}.weight"], stored[f"{at}.bias"]) for name, at in LAYERS.items()}
     for name, inputs in (("own1", slice(OWN)), ("near1", slice(OWN, OWN + EACH))):
         weights = layers[name][0] * stored["scales"][inputs]
         layers[name] = weights, layers[name][1] - weights @ stored["centre"][inputs]
@@ -80,7 +75,8 @@ _SOURCE = f"""\
 /* A swarm policy for a Crazyflie, written by `oeclbf export`. It has not flown on hardware.
  * Model: SHA-256 {{digest}}
  *
- * Call oeclbf_policy at 100 Hz. Units are m, s and rad; the world frame has z up.
+ * Call oeclbf_policy at 100 Hz. Units are m, s and rad. The world frame has z up, and the drone
+ * must start within 45 degrees of facing its +x.
  *   in[0..2]    position less the goal      in[3..5]    velocity
  *   in[6..14]   body-to-world rotation, by rows      in[15..17]  body rates
  *   in[18..53]  the six nearest drones: each one's position and velocity, less this drone's.
@@ -89,11 +85,15 @@ _SOURCE = f"""\
  */
 
 {{arrays}}
+static float limit(float x, float most) {{{{
+  return x > most ? most : x < -most ? -most : x;
+}}}}
+
 /* tanh by its continued fraction, within 3e-7 */
 static float squash(float x) {{{{
   float square, tail = 27.0f;
   int k;
-  x = x > 9.0f ? 9.0f : x < -9.0f ? -9.0f : x;
+  x = limit(x, 9.0f);
   square = x * x;
   for (k = 25; k > 0; k -= 2) tail = (float)k + square / tail;
   return x / tail;
@@ -110,9 +110,11 @@ static void layer(const float *w, const float *b, const float *in, int inputs, f
 }}}}
 
 void oeclbf_policy(const float in[54], float out[4]) {{{{
-  float hidden[{{own}}], near[{{near}}], embedded[{{near}}], both[{{own}} + {{near}}];
+  float self[{OWN}], hidden[{{own}}], near[{{near}}], embedded[{{near}}], both[{{own}} + {{near}}];
+  float excess = 0.0f;
   int i, k;
-  layer(own1_w, own1_b, in, {OWN}, hidden, {{own}}, 1);
+  for (i = 0; i < {OWN}; i++) self[i] = i < 3 ? limit(in[i], {{reach:e}}f) : in[i];
+  layer(own1_w, own1_b, self, {OWN}, hidden, {{own}}, 1);
   layer(own2_w, own2_b, hidden, {{own}}, both, {{own}}, 1);
   for (k = 0; k < {NEIGHBOURS}; k++) {{{{
     layer(near1_w, near1_b, in + {OWN} + {EACH} * k, {EACH}, near, {{near}}, 1);
@@ -120,6 +122,8 @@ void oeclbf_policy(const float in[54], float out[4]) {{{{
     for (i = 0; i < {{near}}; i++) both[{{own}} + i] = (k ? both[{{own}} + i] : 0.0f) + embedded[i];
   }}}}
   layer(head_w, head_b, both, {{own}} + {{near}}, out, 4, 0);
-  for (i = 0; i < 4; i++) out[i] = out[i] > 1.0f ? 1.0f : out[i] < -1.0f ? -1.0f : out[i];
+  /* At the limit, attitude comes before height. */
+  for (i = 0; i < 4; i++) if (out[i] - {{ceiling:e}}f > excess) excess = out[i] - {{ceiling:e}}f;
+  for (i = 0; i < 4; i++) out[i] = limit(out[i] - excess, 1.0f);
 }}}}
 """

@@ -9,7 +9,7 @@ import oeclbf_ros.sim.crazyflie as cf
 from oeclbf_ros.compiled import direct, kernel
 from oeclbf_ros.core.envelope import derive
 from oeclbf_ros.core.vectors import Array, get, norm, put, sub, unit
-from oeclbf_ros.policy.observation import EACH, NEIGHBOURS, OWN, PERIOD, SIZE, drive, observe
+from oeclbf_ros.policy.observation import NEIGHBOURS, PERIOD, SIZE, drive, observe
 from oeclbf_ros.scenario import generators
 from oeclbf_ros.scenario.formations import slots
 from oeclbf_ros.scenario.schema import Stage
@@ -20,6 +20,7 @@ DRONES = 8
 ARM_LENGTH = cf.ARM * math.sqrt(2)
 COLLISION = 2 * ARM_LENGTH
 DISTANCE_COST, RATE_COST, THRUST_COST, TILT_COST = 1.0, 0.1, 0.05, 1.0  # each second
+STEEP = 0.7  # cosine of the tilt at which full thrust only just holds the height
 FALL_COST = 5.0  # in place of the published floor: a fallen drone starts again
 MASSES, LAGS = (0.031, 0.037), (0.015, 0.035)  # kg and s, drawn for each drone in each episode
 NOISE = np.r_[
@@ -31,11 +32,13 @@ DRAWS = 2**16  # of noise, made once and read from a random place
 
 
 class Caution(NamedTuple):
-    """The reward's terms for other drones. The defaults are the published ones."""
+    """What training teaches about danger. The defaults are the published ones."""
 
     reach: float = 4 * ARM_LENGTH  # m within which nearness costs
     nearness: float = 10.0  # each second
     collision: float = 5.0  # once
+    toppling: float = 0.0  # each second, for each unit of the tilt's cosine under STEEP
+    upset: float = 1.0  # times the usual tilt, speed and spin at a start
 
 
 class Episodes(NamedTuple):
@@ -95,6 +98,11 @@ class Environment:
         self._scratch = np.zeros(DRONES)
         self.step(np.zeros((worlds * DRONES, 4), np.float32))
 
+    def stagger(self) -> None:
+        """Move each world on to a random time of its episode, so that goals change at all times."""
+        clocks = self.worlds.clocks
+        clocks[:, 1] = self._random.integers(self._pool.ends[clocks[:, 0], -1])
+
     def step(self, actions: Array) -> None:
         """Overwrites `observations`, `rewards` and `restarted`."""
         _step(
@@ -112,11 +120,8 @@ def _step(
     scratch: Array, observations: Array, rewards: Array, restarted: Array,
 ) -> None:  # fmt: skip
     for world in range(len(w.states)):
-        states, first, (episode, step) = (
-            w.states[world],
-            world * DRONES,
-            (w.clocks[world, 0], w.clocks[world, 1]),
-        )
+        states, first = w.states[world], world * DRONES
+        episode, step = w.clocks[world, 0], w.clocks[world, 1]
         if step >= 0:
             for k in range(DRONES):
                 drive(states[k], actions[first + k], w.builds[world, k, 0], w.builds[world, k, 1])
@@ -126,20 +131,25 @@ def _step(
             episode = (episode + 1 + (draw + world) * 7919) % len(pool.starts)
         w.clocks[world, 0], w.clocks[world, 1] = episode, 0 if over else step + 1
         stage = _stage(pool, episode, w.clocks[world, 1])
-        goals, changes = (
-            pool.goals[episode, stage],
-            stage > 0 and step + 1 == pool.ends[episode, stage - 1],
-        )
+        goals = pool.goals[episode, stage]
+        changes = stage > 0 and step + 1 == pool.ends[episode, stage - 1]
         for k in range(DRONES):
             if over or restarted[first + k]:
-                draw = (draw * 25173 + 13849) % DRAWS
-                _place(states[k], w.builds[world, k], pool.starts[episode, k], normal[draw:])
+                draw = _next(draw)
+                start = pool.starts[episode, k]
+                _place(states[k], w.builds[world, k], start, caution.upset, normal[draw:])
             restarted[first + k] |= over or changes
         for k in range(DRONES):
-            row, draw = observations[first + k], (draw * 25173 + 13849) % DRAWS
+            row, draw = observations[first + k], _next(draw)
             observe(states[k], get(goals[k], 0), states, k, scratch, row)
-            for column in range(OWN + NEIGHBOURS * EACH):
+            for column in range(SIZE):
                 row[column] += NOISE[column] * normal[draw + column]
+
+
+@kernel
+def _next(draw: int) -> int:
+    """Another place in the table of noise; this generator visits them all."""
+    return (draw * 25173 + 13849) % DRAWS
 
 
 @kernel
@@ -160,12 +170,8 @@ def _score(
     rewards: Array,
     fell: Array,
 ) -> None:
-    states, totals, episode, step = (
-        w.states[world],
-        w.totals[world],
-        w.clocks[world, 0],
-        w.clocks[world, 1],
-    )
+    states, totals = w.states[world], w.totals[world]
+    episode, step = w.clocks[world, 0], w.clocks[world, 1]
     stage = _stage(pool, episode, step)
     closing = pool.ends[episode, stage] - step <= round(1 / PERIOD)
     totals[STEPS] += DRONES
@@ -177,6 +183,7 @@ def _score(
             effort += (min(max(actions[k, motor], -1.0), 1.0) + 1) ** 2 / 4
         cost = DISTANCE_COST * distance + RATE_COST * norm(get(state, cf.RATES))
         cost += THRUST_COST * math.sqrt(effort) + TILT_COST * (1 - state[cf.Z_AXIS + 2])
+        cost += caution.toppling * max(STEEP - state[cf.Z_AXIS + 2], 0.0)
         fell[k] = not (state[cf.Z_AXIS + 2] > 0 and z > 0 and max(abs(x), abs(y), z - 5) < ROOM)
         rewards[k] = -PERIOD * cost - FALL_COST * fell[k]
         totals[DISTANCE] += closing * distance
@@ -196,7 +203,7 @@ def _score(
 
 
 @kernel
-def _place(state: Array, build: Array, start: Array, normal: Array) -> None:
+def _place(state: Array, build: Array, start: Array, upset: float, normal: Array) -> None:
     """Near its start, a little tilted, turned and moving."""
     for index, (low, high) in enumerate((MASSES, LAGS)):
         build[index] = low + (high - low) * (1 + math.erf(normal[index] / math.sqrt(2))) / 2
@@ -204,11 +211,10 @@ def _place(state: Array, build: Array, start: Array, normal: Array) -> None:
         state[index] = 0.0
     for axis in range(3):
         state[cf.POSITION + axis] = start[axis] + 0.05 * normal[2 + axis]
-        state[cf.VELOCITY + axis], state[cf.RATES + axis] = (
-            0.3 * normal[5 + axis],
-            0.5 * normal[8 + axis],
-        )
-    z, yaw = unit((0.1 * normal[11], 0.1 * normal[12], 1.0)), 0.3 * normal[13]
+        state[cf.VELOCITY + axis] = 0.3 * upset * normal[5 + axis]
+        state[cf.RATES + axis] = 0.5 * upset * normal[8 + axis]
+    z = unit((0.1 * upset * normal[11], 0.1 * upset * normal[12], 1.0))
+    yaw = 0.3 * normal[13]
     c, s = math.cos(yaw), math.sin(yaw)
     put(state, cf.Z_AXIS, z)
     put(state, cf.X_AXIS, unit((c, s, -(c * z[0] + s * z[1]) / z[2])))
@@ -218,9 +224,10 @@ def _place(state: Array, build: Array, start: Array, normal: Array) -> None:
 
 def figures(totals: Array) -> dict[str, float]:
     """From the sum of some worlds' totals."""
-    minutes = totals[STEPS] * PERIOD / 60
+    total = totals.tolist()
+    minutes = total[STEPS] * PERIOD / 60
     return {
-        "distance": totals[DISTANCE] / max(totals[LAST_SECONDS], 1),
-        "collisions": totals[COLLISIONS] / minutes,
-        "falls": totals[FALLS] / minutes,
+        "distance": total[DISTANCE] / max(total[LAST_SECONDS], 1),
+        "collisions": total[COLLISIONS] / minutes,
+        "falls": total[FALLS] / minutes,
     }

@@ -1,15 +1,19 @@
 """Measuring a policy on episodes that no training has drawn."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from oeclbf_ros.core.vectors import Array
 from oeclbf_ros.policy.environment import FALLS, Environment, episodes, figures
-from oeclbf_ros.policy.model import Policy
 
 EPISODES = 200
 SEED = 2**40  # beyond those that training accepts
 
 
-def evaluate(policy: Policy, count: int = EPISODES, seed: int = SEED) -> dict[str, float]:
+def evaluate(
+    policy: Callable[[Array], Array], count: int = EPISODES, seed: int = SEED
+) -> dict[str, float]:
     """Each episode once and whole, with noise, and with the policy's mean action."""
     pool = episodes(count, seed)
     world, totals = Environment(count, pool, seed), np.zeros(5)

@@ -13,6 +13,7 @@ from oeclbf_ros.core.interface import Mode, Observation, Report, Setpoint, Step,
 from oeclbf_ros.core.motion import as_vec
 from oeclbf_ros.core.perception.senses import Senses
 from oeclbf_ros.core.safety.qp import SOLVED
+from oeclbf_ros.core.safety.rows import HARMLESS
 from oeclbf_ros.core.vectors import ZERO, Array, Vec, plus
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.policy.model import Policy
@@ -24,7 +25,6 @@ CARROT = 1.0  # s of the guidance's velocity ahead, where the policy's goal is p
 CATCH_UP = 0.1  # s in which the reference makes for where the policy is heading
 TAKES_OVER, HANDS_BACK = 0.6, 0.3  # shares of the tracking allowance
 KEEPS = 0.3  # s for which the filter stays in charge
-_LIMITS = {"speed", "acceleration", "lyapunov", "svm"}
 
 
 class Onboard:
@@ -40,12 +40,10 @@ class Onboard:
         self.fly(self.state.copy(), PERIOD)  # compiles
 
     def fly(self, state: Array, duration: float) -> None:
-        table, own = self._senses.neighbours.table, self._senses.own
+        e, table, own = self._senses.envelope, self._senses.neighbours.table, self._senses.own
         others = np.c_[table[:, BODY : BODY + 3], table[:, VELOCITY : VELOCITY + 3]]
-        ages = np.minimum(own[TIME] - table[:, TIME : TIME + 1], self._senses.envelope.silence)
-        others[:, :3] += (ages - self._senses.envelope.dt) * others[
-            :, 3:
-        ]  # a message is a step ahead
+        ages = np.minimum(own[TIME] - table[:, TIME : TIME + 1], e.silence)
+        others[:, :3] += (ages - e.dt) * others[:, 3:]  # a message is a step ahead
         scratch = np.empty(len(others))
         for _ in range(round(duration / PERIOD)):
             observe(state, self.goal, others, -1, scratch, self._row[0])
@@ -64,16 +62,11 @@ class Learned:
     def step(self, observation: Observation, goal: Triple | None) -> Step:
         began, e, own = perf_counter(), self.senses.envelope, self.senses.own
         self.senses.take_in(observation._replace(engaged=False))
-        here, velocity = (
-            as_vec(observation.position, "position"),
-            as_vec(observation.velocity, "velocity"),
-        )
+        here = as_vec(observation.position, "position")
+        velocity = as_vec(observation.velocity, "velocity")
         if goal is None or isinstance(goal, Velocity):
-            self.onboard.goal, self._held, mode = (
-                self.onboard.goal if self._held else here,
-                True,
-                Mode.HOLD,
-            )
+            self.onboard.goal = self.onboard.goal if self._held else here
+            self._held, mode = True, Mode.HOLD
         else:
             distance, self._held = math.dist(here, as_vec(goal, "goal")), False
             way = plus(as_vec(goal, "goal"), here, -1.0)
@@ -98,7 +91,7 @@ class LearnedSafe(Controller):
         if self.filter.envelope.sweep:
             raise InputError("lidar.beams: the policy cannot turn to sweep; use 24 beams or more")
         self.onboard, self._kept_until = Onboard(settings, self.senses), -math.inf
-        self.steps_by_policy = 0
+        self._flew, self.steps_by_policy = False, 0
 
     def step(self, observation: Observation, goal: Triple | None) -> Step:
         self._flew, self.onboard.in_charge = self.onboard.in_charge, False
@@ -122,11 +115,8 @@ class LearnedSafe(Controller):
         step = self.filter.act(
             time, as_vec(future[cf.VELOCITY : cf.VELOCITY + 3] + lacking / CATCH_UP, "wish"), mode
         )
-        report = step.report
-        onboard.in_charge = _LIMITS.issuperset(report.binding) and (report.solver, report.mode) == (
-            SOLVED,
-            mode,
-        )
-        self._kept_until = time + KEEPS * (not onboard.in_charge)
+        undisturbed = step.report.solver == SOLVED and step.report.mode == mode
+        onboard.in_charge = undisturbed and HARMLESS.issuperset(step.report.binding)
+        self._kept_until = time if onboard.in_charge else time + KEEPS
         self.steps_by_policy += onboard.in_charge
         return step

@@ -8,9 +8,11 @@ from torch import Tensor, nn
 
 import oeclbf_ros.sim.crazyflie as cf
 from oeclbf_ros.choices import Encoder
-from oeclbf_ros.policy.observation import EACH, NEIGHBOURS, OWN, ROTATION, SIZE
+from oeclbf_ros.policy.observation import EACH, NEIGHBOURS, NO_LIMIT, OWN, ROTATION, SIZE, VELOCITY
 
 HOVER = 2 * cf.MASS * cf.GRAVITY / 4 / cf.MAX_THRUST - 1
+# A goal counts as at most this far off on each axis, since a long run-up ends in a dive.
+REACH = 1.0  # m
 # Inputs are centred on level flight and scaled, and outputs are thrust, roll, pitch and yaw. Both
 # are linear maps, which the first and last layers absorb, so the network stays the published one.
 SCALES = np.r_[
@@ -18,6 +20,15 @@ SCALES = np.r_[
 ]
 CENTRE = np.r_[[0.0] * ROTATION, np.eye(3).ravel(), [0.0] * (SIZE - ROTATION - 9)]
 MIXER = np.c_[np.ones(4), cf.MOTOR_SIGNS] * (0.5, 0.25, 0.25, 0.4)
+# Each buffer's value by default, and in the plain network
+_BUFFERS = {
+    "reach": (REACH, NO_LIMIT),
+    "ceiling": (1.0, NO_LIMIT),
+    "scales": (SCALES, np.ones(SIZE)),
+    "centre": (CENTRE, np.zeros(SIZE)),
+    "mixer": (MIXER, np.eye(4)),
+    "trim": (np.full(4, HOVER), np.zeros(4)),
+}
 
 
 def _layers(*widths: int) -> nn.Sequential:
@@ -44,15 +55,15 @@ class Attention(nn.Module):
     def forward(self, own: Tensor, others: Tensor) -> Tensor:
         embedded = self.embed(torch.cat([own[:, None].expand(-1, NEIGHBOURS, -1), others], -1))
         mean = embedded.mean(-2, keepdim=True).expand_as(embedded)
-        weighted: Tensor = self.score(torch.cat([embedded, mean], -1)).softmax(-2) * self.value(
-            embedded
-        )
-        return weighted.sum(-2)
+        weights: Tensor = self.score(torch.cat([embedded, mean], -1)).softmax(-2)
+        return (weights * self.value(embedded)).sum(-2)
 
 
 class Network(nn.Module):
-    """As a critic it has one output. `plain` leaves out the scaling and the mixer, as published."""
+    """As a critic it has one output. `plain` is the published network, with none of our aids."""
 
+    reach: Tensor
+    ceiling: Tensor
     scales: Tensor
     centre: Tensor
     mixer: Tensor
@@ -63,30 +74,22 @@ class Network(nn.Module):
         kinds = {Encoder.MEAN: MeanEmbedding, Encoder.ATTENTION: Attention}
         self.own = _layers(OWN, own, own)
         self.others = kinds[encoder](others) if encoder in kinds else None
-        self.head = nn.Linear(own + others * (encoder in kinds), outputs)
-        buffers = {"scales": SCALES, "centre": CENTRE, "mixer": MIXER, "trim": np.full(4, HOVER)}
-        if plain:
-            buffers = {
-                "scales": np.ones(SIZE),
-                "centre": np.zeros(SIZE),
-                "mixer": np.eye(4),
-                "trim": np.zeros(4),
-            }
-        for name, values in buffers.items():
-            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
+        self.head = nn.Linear(own + others if self.others else own, outputs)
+        for name, values in _BUFFERS.items():
+            self.register_buffer(name, torch.tensor(values[plain], dtype=torch.float32))
         for layer in self.modules():
             if isinstance(layer, nn.Linear):
-                nn.init.xavier_uniform_(
-                    layer.weight, 0.05 if layer is self.head and not plain else 1.0
-                )
+                gain = 0.05 if layer is self.head and not plain else 1.0
+                nn.init.xavier_uniform_(layer.weight, gain)
                 nn.init.zeros_(layer.bias)
         if self.others is not None and not plain:
             # Without biases the encoder is odd, and far drones would push as hard as near ones.
             for bias in list(self.others.get_submodule("embed").parameters())[1::2]:
                 nn.init.normal_(bias)
 
-    def outputs(self, observations: Tensor) -> Tensor:
-        scaled = (observations - self.centre) * self.scales
+    def outputs(self, seen: Tensor) -> Tensor:
+        offset = seen[:, :VELOCITY].clamp(-self.reach, self.reach)
+        scaled = (torch.cat([offset, seen[:, VELOCITY:]], -1) - self.centre) * self.scales
         own, parts = scaled[:, :OWN], []
         if self.others is not None:
             parts.append(self.others(own, scaled[:, OWN:].reshape(-1, NEIGHBOURS, EACH)))
@@ -94,7 +97,9 @@ class Network(nn.Module):
         return outputs
 
     def motors(self, outputs: Tensor) -> Tensor:
-        return nn.functional.linear(outputs, self.mixer, self.trim)
+        """At the limit, attitude comes before height, as in the firmware."""
+        motors = nn.functional.linear(outputs, self.mixer, self.trim)
+        return motors - (motors.amax(-1, keepdim=True) - self.ceiling).relu()
 
     def forward(self, observations: Tensor) -> Tensor:
         return self.motors(self.outputs(observations)).clamp(-1, 1)

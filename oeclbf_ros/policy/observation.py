@@ -12,6 +12,7 @@ PERIOD, SUBSTEPS = 0.01, 2  # s between commands, and steps of the physics in ea
 OFFSET, VELOCITY, ROTATION, RATES, OWN = 0, 3, 6, 15, 18
 NEIGHBOURS, EACH = 6, 6
 SIZE = OWN + NEIGHBOURS * EACH
+NO_LIMIT = 1e9  # on an input or output
 ABSENT = 4.0  # m away, along an axis, that a missing neighbour is put
 
 
@@ -47,11 +48,7 @@ def observe(state: Array, goal: Vec, others: Array, own: int, distances: Array, 
 def drive(state: Array, action: Array, mass: float, lag: float) -> None:
     """Hold an action for one period. -1 is no thrust and 1 is full thrust, for each motor."""
     half = cf.MAX_THRUST / 2
-    thrusts = (
-        half * (action[0] + 1),
-        half * (action[1] + 1),
-        half * (action[2] + 1),
-        half * (action[3] + 1),
-    )
+    a, b, c, d = action
+    thrusts = half * (a + 1), half * (b + 1), half * (c + 1), half * (d + 1)
     for _ in range(SUBSTEPS):
         cf.move(state, thrusts, PERIOD / SUBSTEPS, mass, lag)

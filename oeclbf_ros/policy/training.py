@@ -4,30 +4,25 @@ import csv
 import json
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from oeclbf_ros.errors import FlightError, InputError
+from oeclbf_ros.errors import InputError
+from oeclbf_ros.outputs import resumable
 from oeclbf_ros.policy.environment import figures
 from oeclbf_ros.policy.evaluation import EPISODES, evaluate
 from oeclbf_ros.policy.model import Policy
-from oeclbf_ros.policy.observation import FORMAT, SIZE
-from oeclbf_ros.policy.ppo import Learner, Recipe
+from oeclbf_ros.policy.networks import Network
+from oeclbf_ros.policy.observation import FORMAT, PERIOD, SIZE
+from oeclbf_ros.policy.ppo import Learner
+from oeclbf_ros.policy.recipe import Recipe
 from oeclbf_ros.progress import progress_bar
 from oeclbf_ros.resources import digest
-from oeclbf_ros.results.folder import claim
 from oeclbf_ros.training.onnx_export import export
 
-RECIPE, CHECKPOINT, CURVES, MODEL, CARD = (
-    "recipe.json",
-    "checkpoint.pt",
-    "curves",
-    "policy.onnx",
-    "policy.md",
-)
+MODEL, CARD, CHECKPOINT, CURVES = "policy.onnx", "policy.md", "checkpoint.pt", "curves"
 POINTS = 50  # of the curves; each is a checkpoint too
 LONGEST_UNSAVED = 120.0  # s
 TITLES = {
@@ -42,60 +37,57 @@ Curve = list[dict[str, float]]
 def train_policy(out: Path | None, recipe: Recipe, threads: int | None, command: str) -> None:
     if threads:
         torch.set_num_threads(threads)
-    folder, saved = _claim_or_resume(out, recipe)
-    curve: Curve = saved.get("curve", [])
-    learner = Learner(recipe, int(curve[-1]["samples"]) if curve else 0)
-    if saved:
-        learner.load_state_dict(saved["weights"])
-        learner.optimiser.load_state_dict(saved["optimiser"])
-    try:
+    with resumable(out, "policy", json.dumps(recipe._asdict())) as folder:
+        learner, curve = _restore(recipe, folder / CHECKPOINT)
         _learn(learner, curve, folder)
-    except KeyboardInterrupt:
-        raise FlightError(f"interrupted; to go on, run it again with --out {folder}") from None
-    export(
-        learner.actor.cpu(),
-        torch.zeros(2, SIZE),
-        folder / MODEL,
-        FORMAT,
-        ("observations", "motors"),
-        ("drones", "drones"),
-    )
-    result = evaluate(Policy(str(folder / MODEL)))
-    card = _CARD.format(
-        command=command,
-        recipe=recipe,
-        encoder=recipe.encoder.value,
-        size=sum(parameter.numel() for parameter in learner.actor.parameters()),
-        digest=digest(folder / MODEL),
-        device=f"{learner.device.type}, threads: {torch.get_num_threads()}",
-        minutes=curve[-1]["seconds"] / 60,
-        rate=curve[-1]["samples"] / curve[-1]["seconds"],
-        episodes=EPISODES,
-        **result,
-    )
-    (folder / CARD).write_text(card, "utf-8")
+        device = learner.policy.device.type
+        _export(learner.actor.cpu(), folder / MODEL)
+        card = _CARD.format(
+            command=command,
+            recipe=recipe,
+            encoder=recipe.encoder.value,
+            size=sum(parameter.numel() for parameter in learner.actor.parameters()),
+            digest=digest(folder / MODEL),
+            device=f"{device}, threads: {torch.get_num_threads()}",
+            minutes=curve[-1]["seconds"] / 60,
+            rate=curve[-1]["samples"] / curve[-1]["seconds"],
+            episodes=EPISODES,
+            **evaluate(Policy(str(folder / MODEL))),
+        )
+        (folder / CARD).write_text(card, "utf-8")
     print(card[card.index("| Distance") :], f"Model, card and curves: {folder}", sep="\n")
     print(f"To fly it, set policy_model: {folder.absolute() / MODEL}")
 
 
-def _claim_or_resume(out: Path | None, recipe: Recipe) -> tuple[Path, dict[str, Any]]:
-    written = json.dumps(recipe._asdict(), indent=1)
-    folder = out and out.expanduser()
-    if not (folder and (folder / RECIPE).is_file()) or (folder / CARD).exists():
-        return claim(out, "policy", RECIPE, written), {}
-    if (folder / RECIPE).read_text("utf-8") != written:
-        raise InputError(
-            f"out: {folder} holds a training with other options; repeat those, or name a new folder"
-        )
-    print(f"going on in {folder}")
-    if not (folder / CHECKPOINT).exists():
-        return folder, {}
+def _export(actor: Network, path: Path) -> None:
+    # The limits are for the C export: the graph may store two equal numbers as one.
+    limits = {"reach": str(float(actor.reach)), "ceiling": str(float(actor.ceiling))}
+    names, rows = ("observations", "motors"), ("drones", "drones")
+    export(actor, torch.zeros(2, SIZE), path, {"format": FORMAT, **limits}, names, rows)
+
+
+def _restore(recipe: Recipe, checkpoint: Path) -> tuple[Learner, Curve]:
+    if not checkpoint.exists():
+        return Learner(recipe), []
     try:
-        return folder, torch.load(folder / CHECKPOINT, "cpu", weights_only=True)
+        saved = torch.load(checkpoint, "cpu", weights_only=True)
+        learner = Learner(recipe, int(saved["curve"][-1]["samples"]))
+        learner.policy.load_state_dict(saved["weights"])
+        learner.policy.optimizer.load_state_dict(saved["optimiser"])
     except Exception as error:  # unpickling raises many kinds
-        raise InputError(
-            f"{folder / CHECKPOINT}: unreadable ({error}); remove it to start again"
-        ) from None
+        raise InputError(f"{checkpoint}: unreadable ({error}); remove it to start again") from None
+    return learner, saved["curve"]
+
+
+def _save(learner: Learner, curve: Curve, folder: Path) -> None:
+    state = {
+        "weights": learner.policy.state_dict(),
+        "optimiser": learner.policy.optimizer.state_dict(),
+    }
+    torch.save({**state, "curve": curve}, draft := folder / "checkpoint.new")
+    draft.replace(folder / CHECKPOINT)
+    with (folder / f"{CURVES}.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([list(curve[0]), *(point.values() for point in curve)])
 
 
 def _learn(learner: Learner, curve: Curve, folder: Path) -> None:
@@ -108,20 +100,12 @@ def _learn(learner: Learner, curve: Curve, folder: Path) -> None:
                 rewards.append(learner.improve())
                 bar.update(task, completed=learner.done)
             seconds = time.monotonic() - began + (curve[-1]["seconds"] if curve else 0.0)
-            point = {
-                "samples": learner.done,
-                "seconds": seconds,
-                "reward": 100 * float(np.mean(rewards)),
-            }
-            curve.append(
-                point := point | {k: float(v) for k, v in figures(totals.sum(axis=0)).items()}
-            )
+            reward = float(np.mean(rewards)) / PERIOD
+            point = {"samples": learner.done, "seconds": seconds, "reward": reward}
+            point |= figures(totals.sum(axis=0))
             totals[:] = 0
-            state = {"weights": learner.state_dict(), "optimiser": learner.optimiser.state_dict()}
-            torch.save({**state, "curve": curve}, draft := folder / "checkpoint.new")
-            draft.replace(folder / CHECKPOINT)
-            with (folder / f"{CURVES}.csv").open("w", newline="") as file:
-                csv.writer(file).writerows([list(point), *(p.values() for p in curve)])
+            curve.append(point)
+            _save(learner, curve, folder)
             listed = ", ".join(f"{point[key]:.3f} {title}" for key, title in TITLES.items())
             print(f"{learner.done / 1e6:6.1f} M samples, {seconds:.0f} s: {listed}", flush=True)
     _draw(curve, folder / f"{CURVES}.png")

@@ -2,7 +2,6 @@
 
 import json
 import math
-import time
 from pathlib import Path
 from typing import Any
 
@@ -10,37 +9,14 @@ import numpy as np
 
 from oeclbf_ros import __version__
 from oeclbf_ros.core.vectors import Array
-from oeclbf_ros.errors import InputError
+from oeclbf_ros.outputs import claim
 from oeclbf_ros.results.log import FlightLog
 from oeclbf_ros.results.score import score, stage_errors
 from oeclbf_ros.scenario.schema import Scenario
 
-SCENARIO, TRAJECTORY, SUMMARY, PICTURE = (
-    "scenario.json",
-    "trajectory.csv",
-    "summary.json",
-    "flight.png",
-)
-STEPS = "steps.npz"
+SCENARIO, TRAJECTORY, SUMMARY = "scenario.json", "trajectory.csv", "summary.json"
+STEPS, PICTURE = "steps.npz", "flight.png"
 Summary = dict[str, Any]
-
-
-def claim(folder: Path | None, name: str, first_file: str, content: str) -> Path:
-    """Take a new or empty folder, by default runs/NAME-DATE-TIME, by writing its first file."""
-    folder = (folder or Path("runs") / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}").expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()):
-            raise FileExistsError
-        with (folder / first_file).open("x", encoding="utf-8") as file:
-            file.write(content)
-    except FileExistsError:
-        raise InputError(
-            f"out: {folder} is in use and would be overwritten; name a new folder, or remove it"
-        ) from None
-    except OSError as error:
-        raise InputError(f"out: cannot write {folder} ({error.strerror}); name another") from None
-    return folder
 
 
 def as_line(scenario: Scenario) -> str:

@@ -65,9 +65,9 @@ class FlightLog:
     def add_reports(self, reports: Sequence[Report]) -> None:
         self.modes = [report.mode for report in reports]
         self.seconds = [report.seconds for report in reports]
-        seconds = [report.seconds for report in reports if report.mode != Mode.ARRIVED]
-        self.steps_under_way += len(seconds)
-        self.seconds_under_way += sum(seconds)
+        under_way = [report.seconds for report in reports if report.mode != Mode.ARRIVED]
+        self.steps_under_way += len(under_way)
+        self.seconds_under_way += sum(under_way)
         self.solver_failures += sum(report.solver != SOLVED for report in reports)
 
     def add_positions(self, positions: Array) -> None:

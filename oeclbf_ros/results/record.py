@@ -13,18 +13,9 @@ from oeclbf_ros.results.folder import SCENARIO, STEPS, SUMMARY, TRAJECTORY, Summ
 from oeclbf_ros.scenario.reading import load_scenario
 from oeclbf_ros.scenario.schema import Scenario
 
-NEEDED = (
-    "name",
-    "safe",
-    "settled",
-    "success",
-    "time",
-    "peak_speed",
-    "obstacle_gap",
-    "drone_gap",
-    "mode",
-    "goal",
-)
+# Of each drone in the summary
+NEEDED = ["name", "goal", "mode", "safe", "settled", "success", "time", "peak_speed"]
+NEEDED += ["obstacle_gap", "drone_gap"]
 
 
 class Record(NamedTuple):

@@ -19,9 +19,7 @@ def aggregate(summaries: Sequence[Summary]) -> dict[str, Any]:
     Drones of one flight are not independent, so the interval resamples whole flights. That gives
     no width when no drone failed, so a share's interval also covers Wilson's over drones.
     """
-    summaries = sorted(
-        summaries, key=lambda summary: summary["name"]
-    )  # in whatever order they came
+    summaries = sorted(summaries, key=lambda summary: summary["name"])  # they come in any order
     drones = [drone for summary in summaries for drone in summary["drones"]]
     counts = np.array([len(summary["drones"]) for summary in summaries])
     draws = np.random.default_rng(0).multinomial(

@@ -52,15 +52,10 @@ class ControllerNode(Node):
         self._listed_at = math.inf if played else -math.inf
         self.diagnostics = Diagnostics(namespace, self._awaited)
         self._announced: Vec | None = None
-        self._state_out, self._setpoint_out, self._status_out, self._goal_out = (
-            carbon.advertise(self, channel)
-            for channel in (
-                channels.STATE,
-                channels.SETPOINT,
-                channels.STATUS,
-                channels.ACTIVE_GOAL,
-            )
-        )
+        self._state_out = carbon.advertise(self, channels.STATE)
+        self._setpoint_out = carbon.advertise(self, channels.SETPOINT)
+        self._status_out = carbon.advertise(self, channels.STATUS)
+        self._goal_out = carbon.advertise(self, channels.ACTIVE_GOAL)
 
     def _new_controller(self) -> Journalled:
         return Journalled(make_controller(self.settings, self.drone), self.drone, self._journal)
@@ -79,16 +74,19 @@ class ControllerNode(Node):
 
     def _awaited(self, patience: float = -math.inf) -> list[str]:
         """Inputs that have not come. Until all do, no setpoint is sent and nobody takes off."""
-        awaited = ["odom"] * (self._orders.height is None) + ["scan"] * (not self._scans.heard)
-        awaited += ["neighbours"] * (not self._due - self._listed_at < DISCOVERY)
-        return awaited + [
+        came = {
+            "odom": self._orders.height is not None,
+            "scan": self._scans.heard,
+            "neighbours": self._due - self._listed_at < DISCOVERY,
+        }
+        return [name for name in came if not came[name]] + [
             f"{self.names[k]}/state"
             for k in self._listed.keys() - self._hearing.heard - {self.drone}
             if not self._due - self._listed[k] < patience
         ]
 
     def _on_phase(self, raw: bytes) -> None:
-        self.phase = messages.decode(raw, channels.PHASE.kind).data
+        self.phase = messages.decode_text(raw)
 
     def _on_neighbours(self, raw: bytes) -> None:
         digest, ids = messages.decode_array(raw, channels.NEIGHBOURS.kind)
@@ -103,10 +101,8 @@ class ControllerNode(Node):
             self._hearing.listen(self.drone, listed)
 
     def _on_odom(self, raw: bytes) -> None:
-        (now, position, velocity, yaw), dt = (
-            messages.decode_odom(self._name, raw),
-            self.settings.vehicle.dt,
-        )
+        now, position, velocity, yaw = messages.decode_odom(self._name, raw)
+        dt = self.settings.vehicle.dt
         if not math.isfinite(sum(position) + sum(velocity) + yaw):
             return
         if now < self._due - REWIND and self.source != self.swarm:  # the bag has looped

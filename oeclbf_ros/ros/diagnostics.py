@@ -38,10 +38,8 @@ class Diagnostics:
         status = DiagnosticStatus(name=f"{namespace}: controller", hardware_id=namespace)
         values = {key: str(count) for key, count in self._totals.items()}
         if awaited := self._awaited():
-            status.level, status.message = (
-                DiagnosticStatus.WARN,
-                f"waiting for {', '.join(awaited)}",
-            )
+            status.level = DiagnosticStatus.WARN
+            status.message = f"waiting for {', '.join(awaited)}"
         elif not reports:
             status.level, status.message = DiagnosticStatus.ERROR, "no odometry"
         else:
@@ -81,10 +79,8 @@ class FleetDiagnostics:
 
     def _status(self, drone: int) -> DiagnosticStatus:
         fleet, supervisor = self._fleet, self._fleet.supervisors[drone]
-        name, problems = (
-            f"{self._namespace}/{fleet.scenario.drones[drone].name}",
-            fleet.problems(drone),
-        )
+        name = f"{self._namespace}/{fleet.scenario.drones[drone].name}"
+        problems = fleet.problems(drone)
         trouble = (
             DiagnosticStatus.WARN if supervisor.phase == Phase.WAITING else DiagnosticStatus.ERROR
         )

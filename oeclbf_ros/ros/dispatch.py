@@ -36,12 +36,10 @@ class Dispatch:
             self._fleet.watch.impostor = self._node.count_publishers(channels.CLOCK.name) > 1
 
     def _on_goal(self, raw: bytes) -> None:
-        fleet, message = self._fleet, messages.decode(raw, channels.GOAL.kind)
-        x, y, z = messages.xyz(message.pose.position)
+        fleet = self._fleet
+        (x, y, z), problem = messages.decode_goal(raw)
         goal = x, y, z or float(fleet.log.goals[:, 2].mean())  # RViz sends z = 0
-        problem = misplaced(fleet.scenario, goal)
-        if message.header.frame_id not in ("", messages.WORLD):
-            problem = f"its frame is {message.header.frame_id}; send it in {messages.WORLD}"
+        problem = problem or misplaced(fleet.scenario, goal)
         places = [] if problem else gather(fleet.scenario, fleet.places(), goal).tolist()
         for port, place in zip(self._ports, places, strict=False):
             port.goal_out.publish(messages.encode_goal(fleet.time, place))

@@ -113,7 +113,7 @@ def describe(request: Request) -> Graph:
         raise InputError(f"share: another flight on this computer has /{base}; end it first")
     namespace = f"/{base}" if share else namespace
     folder = begin_flight(request.out, scenario).absolute()
-    layout = _Layout(folder, namespace, scenario, [NETWORKED] * (shares > 1))
+    layout = _Layout(folder, namespace, scenario, [NETWORKED] if shares > 1 else [])
     if not share:
         layout.add(
             "supervisor",
@@ -194,9 +194,8 @@ class _Layout:
                 "goal": list(drone.goal),
             }
         spare = (os.cpu_count() or 2) - 2  # the supervisor and the recorder have a core each
-        hosts = min(
-            len(drones), max(2, min(spare, math.ceil(len(drones) / DRONES_A_HOST), MOST_HOSTS))
-        )
+        wanted = min(spare, math.ceil(len(drones) / DRONES_A_HOST), MOST_HOSTS)
+        hosts = min(len(drones), max(2, wanted))
         for k in range(hosts):
             self.nodes[f"{self.namespace}/host_{drones[k].name}"] = {"remote": remote}
             hosted = [f"{self.namespace}/{drone.name}" for drone in drones[k::hosts]]
@@ -217,11 +216,12 @@ class _Layout:
 
 def flatten(settings: Settings) -> dict[str, Any]:
     """As ROS parameters: {"vehicle.radius": 0.1, ...}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.model_dump(mode="json", exclude_none=True).items():
-        flat.update(
-            {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
-        )
+        if isinstance(value, dict):
+            flat |= {f"{key}.{inner}": part for inner, part in value.items()}
+        else:
+            flat[key] = value
     return flat
 
 

@@ -1,9 +1,9 @@
 """Gathering what drones hear between two steps: their own scans, and their neighbours' topics."""
 
-import functools
 import math
 from collections import deque
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from rclpy.node import Node
 from rclpy.subscription import Subscription
@@ -91,16 +91,11 @@ class Hearing:
             for subscription in self._subscriptions.pop(sender):
                 self._node.destroy_subscription(subscription)
         for sender in wanted - self._subscriptions.keys():
+            callbacks = {channels.STATE: self._on_state, channels.SCAN: self._on_scan}
+            namespace = self._namespaces[sender]
             self._subscriptions[sender] = [
-                topics.subscribe(
-                    self._node,
-                    channel.under(self._namespaces[sender]),
-                    functools.partial(callback, sender),
-                )
-                for channel, callback in (
-                    (channels.STATE, self._on_state),
-                    (channels.SCAN, self._on_scan),
-                )
+                topics.subscribe(self._node, channel.under(namespace), partial(callback, sender))
+                for channel, callback in callbacks.items()
             ]
 
     def _on_state(self, sender: int, raw: bytes) -> None:
@@ -112,7 +107,7 @@ class Hearing:
                 self._place(sender)
 
     def _on_scan(self, sender: int, raw: bytes) -> None:
-        self._unplaced[sender] = scan = messages.to_ranges(messages.decode(raw, channels.SCAN.kind))
+        self._unplaced[sender] = scan = messages.decode_scan(raw)
         if sender in self.own_scans:
             self.own_scans[sender].offer(scan)
         if sender in self._last:
@@ -130,6 +125,5 @@ class Hearing:
         heard = self._states.rows[self._states.collect(drone, now, position)]
         slots = self._scans.collect(drone, now, position)
         senders = self._scans.rows[slots, 0].tolist()
-        return heard, {
-            int(k): self._placed[slot] for k, slot in zip(senders, slots.tolist(), strict=True)
-        }
+        scans = map(self._placed.__getitem__, slots.tolist())
+        return heard, dict(zip(map(int, senders), scans, strict=True))

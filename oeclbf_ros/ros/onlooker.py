@@ -87,9 +87,8 @@ class Onlooker:
         }
         for k, name in enumerate(self._names):
             for channel, store in ((channels.ODOM, self._odometry), (channels.PHASE, self._phases)):
-                wanted[channel.under(f"{self._source}/{name}")] = functools.partial(
-                    store.__setitem__, k
-                )
+                keep = functools.partial(store.__setitem__, k)
+                wanted[channel.under(f"{self._source}/{name}")] = keep
         self._subscriptions = [topics.subscribe(self._node, *pair) for pair in wanted.items()]
 
     def _on_insight(self, raw: bytes) -> None:
@@ -109,7 +108,7 @@ class Onlooker:
         phases = {
             k: (phase, self._faults.get(f"{self._source}/{self._names[k]}", ""))
             for k, raw in self._phases.items()
-            if (phase := messages.decode(raw, channels.PHASE.kind).data) != Phase.FLYING
+            if (phase := messages.decode_text(raw)) != Phase.FLYING
         }
         return Frame(now, np.array(self._trail), yaws, self._insights, phases)
 

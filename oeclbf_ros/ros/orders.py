@@ -9,7 +9,7 @@ from rclpy.parameter import Parameter
 from oeclbf_ros.bags import channels, messages
 from oeclbf_ros.choices import MethodName
 from oeclbf_ros.core.interface import Velocity
-from oeclbf_ros.core.vectors import Vec
+from oeclbf_ros.core.vectors import ZERO, Vec, plus
 from oeclbf_ros.ros import topics
 from oeclbf_ros.ros.process import declare
 from oeclbf_ros.scenario.checks import misplaced
@@ -48,35 +48,28 @@ class Orders:
             self._order, self._taken_over = self._standing, False
 
     def _on_goal(self, raw: bytes) -> None:
-        message = messages.decode(raw, channels.GOAL.kind)
-        x, y, z = messages.xyz(message.pose.position)
+        (x, y, z), reason = messages.decode_goal(raw)
         if z == 0:  # as RViz sends it
-            has_goal = self._order and not isinstance(self._order, Velocity)
-            z = self._order[2] if self._order and has_goal else self.height or 0.0
-        if message.header.frame_id not in ("", messages.WORLD):
-            reason = f"its frame is {message.header.frame_id}; send it in {messages.WORLD}"
-        else:
-            reason = self._node.set_parameters([Parameter("goal", value=[x, y, z])])[0].reason
+            goal = None if isinstance(self._order, Velocity) else self._order
+            z = goal[2] if goal else self.height or 0.0
+        reason = reason or self._node.set_parameters([Parameter("goal", value=[x, y, z])])[0].reason
         if reason:
             self._node.get_logger().warning(f"goal_pose ignored: {reason}")
 
     def _on_mission_goal(self, raw: bytes) -> None:
-        goal = messages.xyz(messages.decode(raw, channels.GOAL.kind).pose.position)
+        goal, _ = messages.decode_goal(raw)
         if not misplaced(self._settings, goal):
             self._standing = goal
             self._order = self._order if self._taken_over else goal
 
     def _on_velocity(self, raw: bytes) -> None:
         wish = messages.xyz(messages.decode(raw, channels.VELOCITY.kind).linear)
-        if self._settings.method != MethodName.OECLBF or not math.isfinite(
-            speed := math.hypot(*wish)
-        ):
+        speed = math.hypot(*wish)
+        if self._settings.method != MethodName.OECLBF or not math.isfinite(speed):
             reason = "it must be finite, and the method must be oeclbf"
             self._node.get_logger().warning(f"cmd_vel ignored: {reason}", throttle_duration_sec=5)
             return
-        self._order = Velocity(
-            *(part * FASTEST / speed if speed > FASTEST else part for part in wish)
-        )
+        self._order = Velocity(*plus(ZERO, wish, FASTEST / max(speed, FASTEST)))
         self._streamed_at, self._taken_over = self._now, True
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:

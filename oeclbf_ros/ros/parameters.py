@@ -21,10 +21,10 @@ def declare_settings(node: Node) -> Settings:
 
 
 def _declare(node: Node, section: type[Section], prefix: str) -> dict[str, Any]:
-    given = {
-        key: _declare(node, SECTIONS[key], f"{key}.") or None
-        if key in SECTIONS
-        else declare(node, prefix + key, None, field.description or "")
-        for key, field in section.model_fields.items()
-    }
+    given = {}
+    for key, field in section.model_fields.items():
+        if key in SECTIONS:
+            given[key] = _declare(node, SECTIONS[key], f"{key}.") or None
+        else:
+            given[key] = declare(node, prefix + key, None, field.description or "")
     return {key: value for key, value in given.items() if value is not None}

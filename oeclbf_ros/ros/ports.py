@@ -26,20 +26,13 @@ class Port:
         self._phase: Phase | None = None
         self._asked_at = 0.0
         self._sent: deque[Vec] = deque([scenario.drones[index].goal], maxlen=64)  # by the mission
-        self._odom_out, self._scan_out, self._state_out, self._phase_out, self._mission_out = (
-            carbon.advertise(node, channel.under(name))
-            for channel in (
-                channels.ODOM,
-                channels.SCAN,
-                channels.STATE,
-                channels.PHASE,
-                channels.MISSION_GOAL,
-            )
-        )
-        self.goal_out, self.neighbours_out = (
-            topics.advertise(node, channel.under(name))
-            for channel in (channels.GOAL, channels.NEIGHBOURS)
-        )
+        self._odom_out = carbon.advertise(node, channels.ODOM.under(name))
+        self._scan_out = carbon.advertise(node, channels.SCAN.under(name))
+        self._state_out = carbon.advertise(node, channels.STATE.under(name))
+        self._phase_out = carbon.advertise(node, channels.PHASE.under(name))
+        self._mission_out = carbon.advertise(node, channels.MISSION_GOAL.under(name))
+        self.goal_out = topics.advertise(node, channels.GOAL.under(name))
+        self.neighbours_out = topics.advertise(node, channels.NEIGHBOURS.under(name))
         # Best effort: across a lossy network, a repeat of an old setpoint would hold up new ones.
         setpoints = channels.SETPOINT._replace(reliable=False)
         topics.subscribe(node, setpoints.under(name), self._on_setpoint)
@@ -52,7 +45,7 @@ class Port:
         self._fleet.log.seconds[self._index] = time.monotonic() - self._asked_at
 
     def _on_status(self, raw: bytes) -> None:
-        log, word = self._fleet.log, messages.decode(raw, channels.STATUS.kind).data
+        log, word = self._fleet.log, messages.decode_text(raw)
         if self._supervisor.phase == Phase.FLYING and word.upper() in Mode.__members__:
             log.modes[self._index] = Mode[word.upper()]
             if log.modes[self._index] == Mode.FILTER:
@@ -60,7 +53,7 @@ class Port:
                 log.steered.add(self._index)
 
     def _on_goal(self, raw: bytes) -> None:
-        goal = messages.xyz(messages.decode(raw, channels.GOAL.kind).pose.position)
+        goal, _ = messages.decode_goal(raw)
         if goal not in self._sent:
             self._take_over()
             self._fleet.log.set_goal(self._index, goal)

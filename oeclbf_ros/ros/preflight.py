@@ -26,9 +26,7 @@ def watching(
         watch = Watch(backend)
 
         def on_scan(drone: int, raw: bytes) -> None:
-            watch.outside_scans[drone] = messages.to_ranges(
-                messages.decode(raw, channels.SCAN.kind)
-            )
+            watch.outside_scans[drone] = messages.decode_scan(raw)
 
         if scenario.lidar.topic and not kind.simulated(options):
             for k, drone in enumerate(scenario.drones):

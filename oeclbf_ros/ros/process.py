@@ -1,7 +1,6 @@
 """The life of a node's process: start ROS, spin, and end cleanly."""
 
 import contextlib
-import functools
 import gc
 import os
 import re
@@ -69,18 +68,17 @@ class Spinner:
 
     def spin(self, until: Callable[[], bool] = lambda: False, lingers: bool = True) -> None:
         """Until told to end, and then while the supervisor's clock runs: it lands first."""
-        self.spun, clock = True, self.nodes[0].get_clock()
+        self.spun = True
         gc.freeze()  # a full collection over all that was loaded would take several steps' time
         while self.running and not until():
             self.spin_once(0.1)
-        while lingers and self.spin_until(
-            functools.partial(_has_moved, clock, clock.now()), LINGER
-        ):
+        while lingers and self._clock_runs():
             pass
 
-
-def _has_moved(clock: Any, since: Any) -> bool:
-    return bool(clock.now() != since)
+    def _clock_runs(self) -> bool:
+        clock = self.nodes[0].get_clock()
+        since = clock.now()
+        return self.spin_until(lambda: clock.now() != since, LINGER)
 
 
 @contextmanager

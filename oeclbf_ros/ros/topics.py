@@ -12,6 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from oeclbf_ros.bags.channels import Channel
+from oeclbf_ros.bags.messages import stamp_parts
 
 
 @functools.cache
@@ -37,7 +38,7 @@ def subscribe(node: Node, channel: Channel, callback: Callable[[bytes], None]) -
 
 
 def stamp_of(time: float) -> Time:
-    sec, nanosec = divmod(round(time * 1e9), 10**9)
+    sec, nanosec = stamp_parts(time)
     return Time(sec=sec, nanosec=nanosec)
 
 

@@ -30,6 +30,7 @@ CRAZYFLIE: World = {
     "lidar": {"beams": 180, "range": 4.0, "rate": 10, "noise": 0.01},
     "comms": {"range": 4.0, "delay": 0.03, "loss": 0.05},
 }
+SLOW: World = {**CRAZYFLIE, "duration": 120, "vehicle": {"max_speed": 1.0, "max_accel": 3.0}}
 POOR_LINK: World = {
     "lidar": {**CRAZYFLIE["lidar"], "noise": 0.03},
     "comms": {"range": 4.0, "delay": 0.15, "loss": 0.3},
@@ -123,9 +124,8 @@ def paper(rng: Generator) -> World:
 
 
 def _wall(corners: Sequence[tuple[float, float]], size: float) -> Any:
-    return shapely.LineString(np.array(corners) * size).buffer(
-        0.04 * size, cap_style=3, join_style=2
-    )
+    line = shapely.LineString(np.array(corners) * size)
+    return line.buffer(0.04 * size, cap_style="square", join_style="mitre")
 
 
 def traps(rng: Generator, base: World = POINT, size: float = 1.0) -> World:
@@ -268,15 +268,13 @@ def people(rng: Generator, speed: float = 1.0, count: int = 1, pillars: int = 3)
     shapes = _trees(rng, pillars, (1.5, 3.0))
     box = np.array([[-3.0, -3.0], [3.0, 3.0]])
     starts, goals = (_scatter(rng, _open_space(shapes, 0.8, 0.7, box), 4, 1.2, box) for _ in "ab")
-    world = _world({**_SLOW_CRAZYFLIE, **_fence(5), "duration": 60}, shapes, starts, goals)
+    world = _world({**SLOW, **_fence(5), "duration": 60}, shapes, starts, goals)
     solid = shapely.union_all(shapes)
     walkers: list[World] = []
     while len(walkers) < count:
         k, angle = rng.integers(4), rng.uniform(0, math.tau)
-        share, direction = (
-            min(1.0, rng.uniform(0.3, 1.5)),
-            np.array([math.cos(angle), math.sin(angle)]),
-        )
+        share = min(1.0, rng.uniform(0.3, 1.5))
+        direction = np.array([math.cos(angle), math.sin(angle)])
         meeting = starts[k] + share * (goals[k] - starts[k])
         due = 0.5 + math.dist(starts[k], meeting) + (share == 1) * rng.uniform(0, 3)
         start, end = meeting - speed * due * direction, meeting + 8 * direction
@@ -289,7 +287,6 @@ def people(rng: Generator, speed: float = 1.0, count: int = 1, pillars: int = 3)
 
 
 TASKS = ("static-goal", "moving-goal", "swap-goals", "formations")
-_SLOW_CRAZYFLIE = {**CRAZYFLIE, "duration": 120, "vehicle": {"max_speed": 1.0, "max_accel": 3.0}}
 # Each suite's generator, and its usual number of flights
 SUITES: dict[str, tuple[Callable[[Generator], World], int]] = {
     "paper": (paper, 20),
@@ -306,8 +303,8 @@ SUITES: dict[str, tuple[Callable[[Generator], World], int]] = {
     "crowd": (functools.partial(forest, base={}, half=5, drones=16, trees=24), 8),
     "multiranger-crowd": (functools.partial(forest, base=DECK, half=3.5, drones=12, trees=6), 8),
     "swap": (swap, 8),
-    "crazyflie-traps": (functools.partial(traps, base=_SLOW_CRAZYFLIE, size=2.5), 12),
-    "crazyflie-bottlenecks": (functools.partial(bottlenecks, base=_SLOW_CRAZYFLIE, size=3.0), 12),
+    "crazyflie-traps": (functools.partial(traps, base=SLOW, size=2.5), 12),
+    "crazyflie-bottlenecks": (functools.partial(bottlenecks, base=SLOW, size=3.0), 12),
     "mixed": (mixed, 12),
     "people": (people, 20),
     **{

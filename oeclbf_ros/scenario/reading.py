@@ -101,4 +101,4 @@ def _with_goal(drone: Any, has_mission: bool) -> Any:
 
 def _refuse(where: str, found: Iterator[str]) -> None:
     if listed := [f"{where}: {problem}" for problem in itertools.islice(found, MOST_PROBLEMS)]:
-        raise InputError("\n".join(listed + ["... and more"] * (next(found, None) is not None)))
+        raise InputError("\n".join([*listed, "... and more"] if next(found, None) else listed))

@@ -60,9 +60,8 @@ class Transition:
             self._reassign(positions, np.array(drones))
         away = np.linalg.norm(positions - self._wide, axis=1)
         closing = np.linalg.norm(self.slots - self._wide, axis=1).max() * e.dt / e.push
-        self._closed |= away[drones].max() < self._room or left < REST + e.lag + 2 * math.sqrt(
-            closing
-        )
+        pressed = left < REST + e.lag + 2 * math.sqrt(closing)
+        self._closed |= pressed or away[drones].max() < self._room
         goals = self.slots if self._closed else self._wide
         if stage.task != "swap" or e.planar:
             return goals

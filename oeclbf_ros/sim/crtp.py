@@ -117,10 +117,8 @@ class Crtp:
         for block, (period, due) in self._started.items():
             if now >= due:
                 self._started[block] = period, now + period - 1e-3
-                names, stamp = (
-                    self._blocks[block],
-                    (round(now * 1000) % 2**24).to_bytes(3, "little"),
-                )
+                names = self._blocks[block]
+                stamp = (round(now * 1000) % 2**24).to_bytes(3, "little")
                 layout = "<" + "".join(kind for _, kind in names)
                 body = struct.pack(layout, *(values[name] for name, _ in names))
                 yield bytes([LOG << 4 | 2, block]) + stamp + body

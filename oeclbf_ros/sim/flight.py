@@ -125,10 +125,7 @@ class Flight:
         log.add_positions(positions)
 
 
-def simulate(
-    scenario: Scenario,
-    controllers: Sequence[Method],
-) -> FlightLog:
+def simulate(scenario: Scenario, controllers: Sequence[Method]) -> FlightLog:
     """Fly until every drone rests at its goal, or the scenario's time is up."""
     flight = Flight(scenario, controllers)
     while not flight.log.finished:

@@ -31,10 +31,8 @@ class Lidars:
             else:
                 rows += [(*o.polygon[k - 1], *corner, 0.0) for k, corner in enumerate(o.polygon)]
         self._surfaces = np.array(rows).reshape(-1, 5)
-        ends, pad = (
-            self._surfaces[:, :4].reshape(-1, 2, 2),
-            self._surfaces[:, 4:] + self._lidar.range,
-        )
+        ends = self._surfaces[:, :4].reshape(-1, 2, 2)
+        pad = self._surfaces[:, 4:] + self._lidar.range
         self._in_range = shapely.STRtree(
             shapely.box(*(ends.min(1) - pad).T, *(ends.max(1) + pad).T)
         )

@@ -40,10 +40,8 @@ class Vehicles:
     @property
     def rotations(self) -> Array:
         """Body to world, (n, 3, 3)."""
-        x, z = (
-            self._states[:, cf.X_AXIS : cf.X_AXIS + 3],
-            self._states[:, cf.Z_AXIS : cf.Z_AXIS + 3],
-        )
+        x = self._states[:, cf.X_AXIS : cf.X_AXIS + 3]
+        z = self._states[:, cf.Z_AXIS : cf.Z_AXIS + 3]
         return np.stack([x, np.cross(z, x), z], axis=-1)
 
     @property

@@ -25,8 +25,7 @@ def digest_of(settings: Settings, names: Sequence[str]) -> str:
 class Roster:
     def __init__(self, e: Envelope, count: int) -> None:
         # Two drones head-on are still out of range when both waits have passed.
-        closing = 2 * e.speed * (2**0.5 if e.planar else 1.0)
-        self.reach = e.comms_range + closing * (PERIOD + 2 * DISCOVERY)
+        self.reach = e.comms_range + 2 * e.fastest * (PERIOD + 2 * DISCOVERY)
         self._listed = np.zeros((count, count), bool)
 
     def neighbours(self, drone: int, places: Array) -> Array:

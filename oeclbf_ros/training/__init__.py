@@ -1,1 +1,1 @@
-"""Training the attention network. The flight path never imports this."""
+"""Training the attention network, and writing any network as ONNX. Flight never imports this."""

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from oeclbf_ros.core.perception.attention import FEATURES, FORMAT, MOST_CHOSEN
+from oeclbf_ros.outputs import claim
 from oeclbf_ros.parallel import Workers
 from oeclbf_ros.progress import progress_bar
 from oeclbf_ros.resources import digest
-from oeclbf_ros.results.folder import claim
 from oeclbf_ros.training.demonstrations import SUITES, Demonstrations, demonstrate
 from oeclbf_ros.training.network import GraphAttention
 from oeclbf_ros.training.onnx_export import export
@@ -52,14 +52,8 @@ def train_attention(
             curve.append(f"| {epoch} | {losses[0]:.4f} | {losses[1]:.4f} |")
             print(f"epoch {epoch}: loss {losses[0]:.4f}, held out {losses[1]:.4f}", flush=True)
 
-    export(
-        network,
-        torch.zeros(3, FEATURES),
-        folder / MODEL,
-        FORMAT,
-        ("nodes", "weights"),
-        ("nodes", "neighbours"),
-    )
+    names, rows = ("nodes", "weights"), ("nodes", "neighbours")
+    export(network, torch.zeros(3, FEATURES), folder / MODEL, {"format": FORMAT}, names, rows)
     np.savez(
         folder / WEIGHTS, **{key: value.numpy() for key, value in network.state_dict().items()}
     )

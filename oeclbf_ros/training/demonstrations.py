@@ -56,9 +56,8 @@ class RandomChoice:
         self._random = np.random.default_rng(seed)
 
     def attend(self, nodes: Array, ids: list[int]) -> tuple[dict[int, float], list[int]]:
-        return dict.fromkeys(ids, 1 / len(ids)), self._random.permutation(ids)[
-            :MOST_CHOSEN
-        ].tolist()
+        chosen = self._random.permutation(ids)[:MOST_CHOSEN].tolist()
+        return dict.fromkeys(ids, 1 / len(ids)), chosen
 
 
 def demonstrate(flight: int, seed: int) -> tuple[int, Demonstrations]:
@@ -92,11 +91,9 @@ def demonstrate(flight: int, seed: int) -> tuple[int, Demonstrations]:
 def _sample(
     controller: Controller, scans: Mapping[int, Scan], scratch: Memory
 ) -> tuple[Array, list[float]]:
-    e, own, memory = (
-        controller.senses.envelope,
-        controller.senses.own,
-        controller.filter.mapper.memory,
-    )
+    e = controller.senses.envelope
+    own = controller.senses.own
+    memory = controller.filter.mapper.memory
     nodes, ids = describe(e, memory, own, controller.senses.neighbours.table)
     i, j = (
         min(max(index - WINDOW, 0), SIDE - 2 * WINDOW)

@@ -1,4 +1,4 @@
-"""Writing a network as ONNX, with the format that flight checks for."""
+"""Writing a network as ONNX, with metadata that names its `format`."""
 
 import warnings
 from pathlib import Path
@@ -11,7 +11,7 @@ def export(
     network: torch.nn.Module,
     example: torch.Tensor,
     path: Path,
-    kind: str,
+    metadata: dict[str, str],
     names: tuple[str, str],
     rows: tuple[str, str],
 ) -> None:
@@ -29,5 +29,5 @@ def export(
             dynamo=False,
         )
     model = onnx.load(path)
-    onnx.helper.set_model_props(model, {"format": kind})
+    onnx.helper.set_model_props(model, metadata)
     onnx.save(model, path)

@@ -99,10 +99,8 @@ def _paths(record: Record) -> str:
 def _series(
     times: Array, values: Array, unit: str, least: bool = False, as_band: bool = False
 ) -> str:
-    figure, count = (
-        Figure(figsize=(11, 2.0) if as_band else (5.4, 2.3), layout="constrained"),
-        values.shape[1],
-    )
+    figure = Figure(figsize=(11, 2.0) if as_band else (5.4, 2.3), layout="constrained")
+    count = values.shape[1]
     axes = _time_axes(figure, times, unit)
     starts = np.arange(0, len(times), math.ceil(len(times) / MOST_POINTS))
     low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)

@@ -17,7 +17,7 @@ from oeclbf_ros.scenario.schema import Scenario
 from oeclbf_ros.view.palette import LAYERS, colour_of
 
 WALL_HEIGHT = 2.0  # m that obstacles are drawn, at most
-TRAIL = 25  # frames
+PERIOD, TRAIL = 0.1, 25  # s between frames, and frames
 GRID = 25  # samples across the SVM's window
 MOST_THINKERS = 16  # drones whose thoughts are drawn at once
 
@@ -99,9 +99,8 @@ class Painter:
             np.exp(-self._gamma * (axis[:, None] - samples[:, k]) ** 2)
             for k, axis in enumerate((xs, ys))
         )
-        for line in contourpy.contour_generator(
-            xs, ys, svm.BIAS + along * weights @ across.T
-        ).lines(0):
+        values = svm.BIAS + along * weights @ across.T
+        for line in contourpy.contour_generator(xs, ys, values).lines(0):
             points = np.asarray(line)
             gaps = np.linalg.norm(points[:, None] - samples[weights < 0], axis=-1).min(axis=1)
             yield np.where(gaps[:, None] < 0.6 * self._window, points, np.nan)

@@ -14,9 +14,8 @@ from oeclbf_ros.scenario.director import gather
 from oeclbf_ros.scenario.schema import Scenario
 from oeclbf_ros.sim.flight import Flight
 from oeclbf_ros.view.controls import Controls
-from oeclbf_ros.view.drawing import MOST_THINKERS, TRAIL, Frame
+from oeclbf_ros.view.drawing import MOST_THINKERS, PERIOD, TRAIL, Frame
 from oeclbf_ros.view.page import Page
-from oeclbf_ros.view.scrubber import PERIOD
 
 
 class LiveView:

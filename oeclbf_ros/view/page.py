@@ -115,11 +115,10 @@ class Page:
     def show(self, frame: Frame) -> None:
         scene, listed = self.server.scene, statuses(self.scenario, frame)
         places, halves = np.nan_to_num(frame.trail[-1], nan=-1e3), np.array(frame.yaws) / 2
+        turns = np.c_[np.cos(halves), 0 * halves, 0 * halves, np.sin(halves)]
         with self.server.atomic():
             self._drones.batched_positions = places
-            self._drones.batched_wxyzs = np.c_[
-                np.cos(halves), 0 * halves, 0 * halves, np.sin(halves)
-            ]
+            self._drones.batched_wxyzs = turns
             self._drones.batched_colors = np.array([status.colour for status in listed], np.uint8)
             for label, place in zip(self._labels, places, strict=False):
                 label.position = place + np.array([0, 0, 0.15])

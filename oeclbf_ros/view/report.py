@@ -73,9 +73,8 @@ def report(record: Record, animation: bytes | None) -> str:
         panels.insert(1, _section("animation", "Animation", "", image))
     about = f"Method {summary.get('method')}, seed {record.scenario.seed}, "
     about += f"oeclbf_ros {summary.get('version')}."
-    about += " Bands give the range over the drones, and lines the median." * (
-        len(drones) > MOST_LINES
-    )
+    if len(drones) > MOST_LINES:
+        about += " Bands give the range over the drones, and lines the median."
     return "\n".join([
         '<!doctype html><html lang="en"><meta charset="utf-8"><link rel="icon" href="data:,">',
         '<meta name="viewport" content="width=device-width">',
@@ -118,7 +117,7 @@ def _drones(record: Record) -> str:
     drones = record.summary["drones"]
     listed = drones if len(drones) <= MOST_DRONES else worst_first(drones)[:MOST_DRONES]
     dots = [drone_colour(k, len(drones)) for k in range(len(listed))]
-    caption = f"The {MOST_DRONES} that did worst." * (len(listed) < len(drones))
+    caption = f"The {MOST_DRONES} that did worst." if len(listed) < len(drones) else ""
     return _section("outcomes", "Drones", caption, _table(HEADINGS, map(outcome_of, listed), dots))
 
 
@@ -128,25 +127,21 @@ def _stages(record: Record) -> str:
         for k, stage in enumerate(record.summary.get("stages", [])[:MOST_EVENTS])
     ]
     content = _table(("stage", "task", "from their slots", "from the shared goal"), rows)
-    return _section(
-        "stages", "Mission", "Mean distances over each stage's last second.", content
-    ) * bool(rows)
+    caption = "Mean distances over each stage's last second."
+    return _section("stages", "Mission", caption, content) if rows else ""
 
 
 def _events(record: Record) -> str:
     dt, events = record.scenario.vehicle.dt, [tuple(e) for e in record.summary.get("events", [])]
-    for drone, modes in zip(
-        record.scenario.drones, [] if record.modes is None else record.modes.T, strict=False
-    ):
+    histories = [] if record.modes is None else list(record.modes.T)
+    for drone, modes in zip(record.scenario.drones, histories, strict=False):
         starts = np.flatnonzero(np.diff(modes, prepend=255))
         lasting = np.diff(starts, append=np.inf) * dt >= SETTLES
-        events += [
-            (start * dt, drone.name, f"{mode.name.lower()}: {REASONS[mode]}")
-            for start in starts[lasting & np.isin(modes[starts], NOTABLE)][:MOST_EVENTS].tolist()
-            if (mode := Mode(modes[start])) is not None
-        ]
+        for start in starts[lasting & np.isin(modes[starts], NOTABLE)][:MOST_EVENTS].tolist():
+            mode = Mode(modes[start])
+            events.append((start * dt, drone.name, f"{mode.name.lower()}: {REASONS[mode]}"))
     rows = [(f"{time:.2f} s", *rest) for time, *rest in sorted(events, key=lambda event: event[0])]
-    caption = f"The first {MOST_EVENTS}." * (len(rows) > MOST_EVENTS)
+    caption = f"The first {MOST_EVENTS}." if len(rows) > MOST_EVENTS else ""
     return _section(
         "events", "Events", caption, _table(("time", "drone", "event"), rows[:MOST_EVENTS])
     )

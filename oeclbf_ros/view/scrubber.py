@@ -1,5 +1,6 @@
 """The page for a replay: a slider through its frames."""
 
+import math
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -9,11 +10,10 @@ import numpy as np
 from oeclbf_ros.bags.replay import Replayed
 from oeclbf_ros.core.insight import Insight, look_into
 from oeclbf_ros.scenario.schema import Scenario
-from oeclbf_ros.view.drawing import TRAIL, Frame
+from oeclbf_ros.view.drawing import PERIOD, TRAIL, Frame
 from oeclbf_ros.view.page import Page
 
-PERIOD = 0.1  # s between frames, which doubles whenever there are too many
-MOST_INSIGHTS = 12_000
+MOST_INSIGHTS = 12_000  # past these, the time between frames doubles
 
 
 class Film:
@@ -22,12 +22,10 @@ class Film:
         self._shots: dict[int, dict[int, tuple[Insight, tuple[float, ...]]]] = {}
 
     def add(self, replayed: Replayed) -> None:
-        shot = self._shots.setdefault(int(replayed.time / self.period + 1e-6 + 2**20) - 2**20, {})
+        shot = self._shots.setdefault(math.floor(replayed.time / self.period + 1e-6), {})
         if replayed.drone not in shot:
-            seen, insight = (
-                replayed.observation,
-                look_into(replayed.controller, replayed.step.report),
-            )
+            seen = replayed.observation
+            insight = look_into(replayed.controller, replayed.step.report)
             shot[replayed.drone] = insight, (*seen.position, seen.yaw, seen.engaged)
         if len(self._shots) > max(100, MOST_INSIGHTS // self._count):
             self.period *= 2

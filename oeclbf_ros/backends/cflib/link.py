@@ -75,7 +75,7 @@ class Link:
         parameters = self._cf.param
         self.decks = [name for name, on in parameters.values.get("deck", {}).items() if on == "1"]
         self._log(STATUS, STATUS_PERIOD, self._on_status)
-        self._log(STATE + RANGES * self._wants_deck, STATE_PERIOD, self._on_state)
+        self._log(STATE + RANGES if self._wants_deck else STATE, STATE_PERIOD, self._on_state)
         if self._wants_deck and DECK not in self.decks:
             self.problem = "it has no Multi-ranger deck; fit one, or set lidar.virtual: true"
             return

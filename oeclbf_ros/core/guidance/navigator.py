@@ -131,10 +131,8 @@ class Navigator:
         if now <= self._wriggles_until:
             if progress.slow:
                 self._bearing = self._random.uniform(0, math.tau)
-            self._aim, self._own[STANCE] = (
-                Aim(self._beside(self._bearing, self._lane), False),
-                MOVING,
-            )
+            self._aim = Aim(self._beside(self._bearing, self._lane), False)
+            self._own[STANCE] = MOVING
 
     def _insist(self, in_vain: bool) -> None:
         """Widen the lane, up to twice, while asking does not help; narrow it slowly after."""

@@ -1,12 +1,9 @@
 """Choosing whose scans to use, with a graph attention network in onnxruntime."""
 
-import functools
 import math
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import onnxruntime
 
 from oeclbf_ros.compiled import allocating_kernel, direct, kernel
 from oeclbf_ros.core.broadcast import (
@@ -22,9 +19,9 @@ from oeclbf_ros.core.broadcast import (
     VELOCITY,
 )
 from oeclbf_ros.core.envelope import BLIND_RANGE, Envelope
+from oeclbf_ros.core.onnx_model import opening
 from oeclbf_ros.core.perception.memory import FREE, Memory, cell_of, inside
 from oeclbf_ros.core.vectors import Array, Vec, add, dot, get, norm, stretch, sub, unit
-from oeclbf_ros.errors import InputError
 from oeclbf_ros.resources import attention_model
 
 # A model's metadata names its format, and with it how many of the features it reads.
@@ -33,7 +30,6 @@ FORMATS = {FORMAT: FEATURES, "oeclbf_attention_v1": 7 + SECTORS}
 NEWS = 7 + SECTORS  # the first feature about what a neighbour knows and this drone does not
 WAY_POINTS, WAY_STEP = 10, 0.35  # along the way ahead, and s of flight between them
 MOST_CHOSEN = 1
-_MEND = "remove attention_model to use the shipped one, or make one with `oeclbf train attention`"
 
 
 class Attention(Protocol):
@@ -45,10 +41,11 @@ class OnnxAttention:
     """Raises InputError at once if the model file is missing or is not an attention model."""
 
     def __init__(self, model: str | None = None) -> None:
-        path = attention_model(model)
-        if not path.is_file():
-            raise InputError(f"attention_model: there is no file {path}; {_MEND}")
-        self._session, self._features = _open(path)
+        with opening(attention_model(model), "attention", list(FORMATS)) as (session, found):
+            self._session, self._features = session, FORMATS[found]
+            weights = self.attend(np.ones((4, FEATURES), np.float32), [1, 2, 3])[0]
+            if not all(map(math.isfinite, weights.values())):
+                raise ValueError("it does not give one finite weight for each neighbour")
 
     def attend(self, nodes: Array, ids: list[int]) -> tuple[dict[int, float], list[int]]:
         """Chooses the heaviest. NaN is never chosen."""
@@ -56,31 +53,6 @@ class OnnxAttention:
         weights = dict(zip(ids, values, strict=True))
         worthy = [drone for drone in ids if weights[drone] >= 0]
         return weights, sorted(worthy, key=weights.__getitem__, reverse=True)[:MOST_CHOSEN]
-
-
-@functools.lru_cache(maxsize=8)
-def open_session(path: Path, _modified: int) -> tuple[onnxruntime.InferenceSession, str | None]:
-    """On one thread, and shared by a process's drones; with the format that the model names."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    return session, session.get_modelmeta().custom_metadata_map.get("format")
-
-
-def _open(path: Path) -> tuple[onnxruntime.InferenceSession, int]:
-    try:
-        session, found = open_session(path, path.stat().st_mtime_ns)
-        if found not in FORMATS:
-            raise ValueError(f"its format is {found}, not {FORMAT}")
-        weights = session.run(["weights"], {"nodes": np.ones((4, FORMATS[found]), np.float32)})[0]
-        if weights.shape != (3,) or not np.isfinite(weights).all():
-            raise ValueError("it does not give one finite weight for each neighbour")
-    except Exception as error:  # onnxruntime's errors share no other base class
-        raise InputError(
-            f"attention_model: {path} is no attention model ({error}); {_MEND}"
-        ) from None
-    return session, FORMATS[found]
 
 
 @kernel

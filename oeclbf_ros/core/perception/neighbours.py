@@ -83,8 +83,7 @@ def _may_have_left(e: Envelope, own: Array, other: Array) -> bool:
     """Whether being out of range would explain the messages that did not come."""
     age = own[TIME] - other[TIME]
     then = add(get(other, BODY), get(other, VELOCITY), age)
-    top = e.speed * (math.sqrt(2) if e.planar else 1.0)
-    doubt = min(e.push / e.dt * age**2, 2 * top * age) + 2 * (e.tracking + top * e.dt)
+    doubt = min(e.push / e.dt * age**2, 2 * e.fastest * age) + 2 * (e.tracking + e.fastest * e.dt)
     return norm(sub(then, get(own, BODY))) + doubt >= e.comms_range
 
 
@@ -105,7 +104,7 @@ def reach(e: Envelope, other: Array, steps: int, direction: Vec) -> float:
     gain = norm(stretch(direction, 1 / e.climb_cost))  # the most of direction . v per unit effort
     speed, along = effort(e, velocity), dot(velocity, direction)
     if e.planar:
-        top, top_along = e.speed * math.sqrt(2), e.speed * (abs(direction[0]) + abs(direction[1]))
+        top, top_along = e.fastest, e.speed * (abs(direction[0]) + abs(direction[1]))
     else:
         top = max(e.speed, speed)
         top_along = top * gain

@@ -38,6 +38,12 @@ def read(scan: Scan) -> Rays | None:
     return Rays(float(scan.x), float(scan.y), abs(float(scan.angle_increment)), beams)
 
 
+def beam_ends(rays: Rays, kind: float, short_by: float = 0.0) -> Array:
+    """The (x, y) of each beam of that kind."""
+    beams = rays.beams[rays.beams[:, KIND] == kind]
+    return (rays.x, rays.y) + (beams[:, LENGTH, None] - short_by) * beams[:, DX : DY + 1]
+
+
 @direct
 @kernel
 def _classify(

@@ -26,8 +26,8 @@ ATTENTION_PERIOD, SWEEP_PERIOD = 0.2, 0.4  # s; a sweeping neighbour is followed
 
 
 def _stagger(drone_id: int) -> float:
-    """A share of a first period, so that drones on one computer take turns at periodic work."""
-    return 1 - drone_id * 0.618034 % 1
+    """The share of its first period that a drone skips, so that those on a computer take turns."""
+    return drone_id * 0.618034 % 1
 
 
 class Senses:
@@ -49,11 +49,8 @@ class Senses:
         self.reference.synchronise(observation)
         self.neighbours.hear(self.own, observation.messages)
         scan, timeout, fresh = observation.scan, self.envelope.scan_timeout, False
-        if (
-            scan
-            and self._scan_time < scan.time < observation.time + timeout
-            and (rays := read(scan))
-        ):
+        latest = observation.time + timeout
+        if scan and self._scan_time < scan.time < latest and (rays := read(scan)):
             self.rays, self._scan_time, fresh = rays, scan.time, True
             summarise(rays, float(scan.time), float(scan.yaw), self.own)
         self._listening_since = min(self._listening_since, observation.time)
@@ -91,7 +88,7 @@ class ScanPicker:
             if not self._senses.envelope.sweep:  # a dense scan adds little to the one before
                 return []
         else:
-            early = self._weighed_at == -math.inf and 1 - _stagger(int(self._senses.own[ID]))
+            early = _stagger(int(self._senses.own[ID])) if self._weighed_at == -math.inf else 0.0
             self._weighed_at = time - early * self._period
             self._weigh(memory)
         scans = (self._waiting.pop(drone) for drone in self.chosen if drone in self._waiting)

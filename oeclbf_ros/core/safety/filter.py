@@ -72,9 +72,8 @@ class SafetyFilter:
         self.svm = empty_svm()
         self._rows, self._problem = empty_rows(), empty_problem()
         self._shares = Part.SHARED_SCANS not in without
-        self._parts = tuple(
-            part not in without for part in (Part.SVM, Part.EXACT_ROWS, Part.MEMORY)
-        )
+        self._remembers = Part.MEMORY not in without
+        self._parts = Part.SVM not in without, Part.EXACT_ROWS not in without, self._remembers
         self._began = 0.0
         self.decision: Decision | None = None  # of the last step
         rehearse(SafetyFilter, lambda plain: SafetyFilter(plain, attention=self.attention))
@@ -92,7 +91,7 @@ class SafetyFilter:
         """The first half of a step."""
         self._began = perf_counter()
         if self.senses.take_in(observation):
-            if not self._parts[2]:
+            if not self._remembers:
                 self.mapper.forget()
             self.mapper.add_own_scan()
             self.movers.look(float(self.senses.own[SCAN_TIME]), self.senses.rays)
@@ -100,9 +99,8 @@ class SafetyFilter:
             self.take_shared_scans(observation)
 
     def take_shared_scans(self, observation: Observation) -> None:
-        for rays in self.picker.pick(
-            observation.time, observation.shared_scans, self.mapper.memory
-        ):
+        arrived, memory = observation.shared_scans, self.mapper.memory
+        for rays in self.picker.pick(observation.time, arrived, memory):
             self.mapper.add(rays)
 
     def act(self, time: float, wish: Vec, mode: Mode) -> Step:
@@ -133,7 +131,7 @@ class SafetyFilter:
         else:
             velocity, labels = _conclude(e, senses.own, x, multipliers, problem.labels)
             binding = _names(labels)
-        self.decision = Decision(wish, velocity, problem, count, x, multipliers)
+        self.decision = Decision(wish, problem, count, x, multipliers)
         setpoint = senses.reference.command(time, velocity, 0.0 if mode in _RESTING else e.sweep)
         seconds = perf_counter() - self._began
         report = Report(mode, barrier, svm_barrier, binding, self.picker.weights, status, seconds)

@@ -69,7 +69,6 @@ class Decision(NamedTuple):
     """One step's QP and its answer. The next step overwrites `problem`."""
 
     wish: Vec
-    velocity: Vec
     problem: Problem
     used: int  # of its rows
     solution: Array | None

@@ -43,6 +43,9 @@ MOST_POINTS = 8192
 # What a row stands for. A neighbour's row has that drone's id, from 0 up.
 OBSTACLE, UNSEEN, FENCE, SVM, LYAPUNOV, SPEED, ACCELERATION = range(-1, -8, -1)
 NAMES = ("acceleration", "speed", "lyapunov", "svm", "fence", "unseen", "obstacle")
+# The names of the rows that bind in open space too; and of all that stand for no danger
+OWN_LIMITS = frozenset(NAMES[label] for label in (LYAPUNOV, SPEED, ACCELERATION))
+HARMLESS = OWN_LIMITS | {NAMES[SVM]}
 BOUND, LABEL = 3, 4  # the columns of Rows.table after the normal
 X, Y, MARGIN, SOURCE, NX, NY, SPARE = range(7)  # the columns of a list of points
 

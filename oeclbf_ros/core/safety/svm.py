@@ -87,11 +87,8 @@ def resample(e: Envelope, svm: Svm, centre: Vec, points: Array) -> bool:
             gap = math.hypot(samples[free, 0] - samples[k, 0], samples[free, 1] - samples[k, 1])
             if labels[k] and gap < 1.5 * STANDOFF * e.clearance:
                 labels[free] = 0.0
-    samples[-1, 0], samples[-1, 1], labels[-1] = (
-        centre[0],
-        centre[1],
-        0.0 if labels[SECTORS:-1].any() else 1.0,
-    )
+    samples[-1, 0], samples[-1, 1] = centre[0], centre[1]
+    labels[-1] = 0.0 if labels[SECTORS:-1].any() else 1.0
     return True
 
 
@@ -107,10 +104,8 @@ def fit(svm: Svm, gamma: float, bias: float, penalty: float, sweeps: int, tolera
         for j in range(i + 1):
             similarity = 0.0
             if labels[i] and labels[j]:
-                squared = (samples[i, 0] - samples[j, 0]) ** 2 + (
-                    samples[i, 1] - samples[j, 1]
-                ) ** 2
-                similarity = math.exp(-gamma * squared)
+                dx, dy = samples[i, 0] - samples[j, 0], samples[i, 1] - samples[j, 1]
+                similarity = math.exp(-gamma * (dx * dx + dy * dy))
             gram[i, j] = gram[j, i] = similarity
     values[:] = bias
     for i in range(n):

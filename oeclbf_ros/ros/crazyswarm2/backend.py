@@ -78,9 +78,8 @@ class Crazyswarm2Backend(Backend):
         last_made = node.create_client(Empty, f"{root}/all/emergency")
         deadline = time.monotonic() + (STARTING if self._server else JOINING)
         while not last_made.wait_for_service(0.2):
-            if time.monotonic() > deadline or (
-                self._server and self._server.process.poll() is not None
-            ):
+            ended = self._server and self._server.process.poll() is not None
+            if ended or time.monotonic() > deadline:
                 self.close()
                 absent = [
                     n for n, d in self._drones.items() if not d.commands.get_subscription_count()

@@ -14,7 +14,7 @@ from sensor_msgs.msg import LaserScan
 from std_srvs.srv import Empty
 
 from oeclbf_ros.backends.radio import fits_packet
-from oeclbf_ros.bags.messages import from_pose, seconds, to_ranges
+from oeclbf_ros.bags.messages import from_pose, seconds, stamp_parts, to_ranges
 from oeclbf_ros.core.interface import Setpoint
 from oeclbf_ros.core.rotations import level
 from oeclbf_ros.ros import topics
@@ -84,7 +84,8 @@ class RemoteDrone:
     def land(self, height: float, duration: float) -> None:
         """Once released, an idle planner stops the motors, so it gets its plan first. No reply is
         waited for, and each drone is released by itself, since some servers lack /all's service."""
-        time = Duration(sec=int(duration), nanosec=int(duration % 1 * 1e9))
+        sec, nanosec = stamp_parts(duration)
+        time = Duration(sec=sec, nanosec=nanosec)
         asked = self.lander.call_async(Land.Request(height=height, duration=time))
 
         def release(_: object) -> None:
