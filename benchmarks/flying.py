@@ -20,8 +20,8 @@ def log_of(scenario, seconds=None):
     return flight.log
 
 
-def on_every_core(function, scenarios, *arguments):
-    return joblib.Parallel(-1)(joblib.delayed(function)(s, *arguments) for s in scenarios)
+def on_every_core(function, jobs, *arguments):
+    return joblib.Parallel(-1)(joblib.delayed(function)(job, *arguments) for job in jobs)
 
 
 def command_seconds(*words):

@@ -1,9 +1,10 @@
-"""The learned policy:  policy.py speed | compare [NAME=MODEL.onnx ...] | swap PICTURE | safe"""
+"""The learned policy:  policy.py speed | safe | swap PICTURE
+policy.py fresh | compare   [NAME=MODEL.onnx ...]
+"""
 
 import sys
 import time
 
-import joblib
 import numpy as np
 from flying import log_of, on_every_core
 from markdown_table import heading, row
@@ -11,12 +12,14 @@ from matplotlib.figure import Figure
 
 from oeclbf_ros.choices import MethodName
 from oeclbf_ros.policy.environment import COLLISION, DRONES, Environment, episodes
+from oeclbf_ros.policy.evaluation import evaluate
+from oeclbf_ros.policy.model import Policy
 from oeclbf_ros.results.score import score
 from oeclbf_ros.scenario.generators import TASKS, generate
 from oeclbf_ros.sim.flight import Flight
 from oeclbf_ros.sim.runs import controllers_for
 
-SEED, FLIGHTS = 820_000, {8: 2, 32: 1}  # nothing was trained or tuned on these
+SEED, FLIGHTS = 820_000, {8: 5, 32: 2}  # nothing was trained or tuned on these
 
 
 def speed():
@@ -44,6 +47,18 @@ def speed():
             f"Samples of training 16x8, threads: {threads}",
             f"{learner.done / (time.perf_counter() - began):,.0f}",
         )
+
+
+def _evaluated(model):
+    return evaluate(Policy(model), 2000, 2**41)
+
+
+def fresh(*models):
+    """Ten times the episodes of a model's card, and none of those."""
+    names, paths = zip(*(model.split("=") for model in models), strict=True)
+    heading("Policy", "Distance, m", "Collisions a drone-minute", "Falls")
+    for name, found in zip(names, on_every_core(_evaluated, paths), strict=True):
+        row(name, f"{found['distance']:.3f}", f"{found['collisions']:.3f}", f"{found['falls']:.0f}")
 
 
 def outcome(scenario):
@@ -144,9 +159,7 @@ def safe():
 
     heading("Suite", "Unsafe", "Success", "Time, s", "Steps flown by the policy")
     for suite in ("swap", "forest"):
-        results = np.array(
-            joblib.Parallel(-1)(map(joblib.delayed(share), generate(suite, 5, SEED)))
-        )
+        results = np.array(on_every_core(share, generate(suite, 5, SEED)))
         _, success, seconds, by_policy = results.mean(axis=0)
         row(
             f"`{suite}`",
@@ -158,4 +171,6 @@ def safe():
 
 
 if __name__ == "__main__":
-    {part.__name__: part for part in (speed, compare, swap, safe)}[sys.argv[1]](*sys.argv[2:])
+    {part.__name__: part for part in (speed, safe, swap, fresh, compare)}[sys.argv[1]](
+        *sys.argv[2:]
+    )

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from conftest import fly, oeclbf
+from conftest import fly, oeclbf, scenario_of
 
 from oeclbf_ros.choices import Encoder, MethodName
 from oeclbf_ros.policy import environment, training
@@ -160,6 +160,14 @@ def test_learned_flies_a_mission_in_the_simulator():
         update={"method": MethodName.LEARNED, "duration": 19}
     )
     assert np.mean([stage["to_slot"] for stage in fly(scenario)[1].stages()]) < 0.42
+
+
+@pytest.mark.parametrize("name", POLICIES)
+def test_learned_takes_off_for_a_far_goal(name):
+    keys = {"method": "learned", "policy_model": name, "duration": 8}
+    path = np.array(fly(scenario_of([((0, 0, 0), (6, 3, 1))], **keys))[1].samples)[:, 0]
+    assert path[-1] == pytest.approx([6, 3, 1], abs=0.6)
+    assert np.abs(path[:, 0] / 2 - path[:, 1]).max() < 0.7
 
 
 def test_learned_keeps_off_the_floor_on_a_long_leg():

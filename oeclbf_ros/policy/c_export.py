@@ -9,7 +9,7 @@ from oeclbf_ros.core.vectors import Array
 from oeclbf_ros.errors import InputError
 from oeclbf_ros.outputs import new_file
 from oeclbf_ros.policy.model import Policy
-from oeclbf_ros.policy.observation import EACH, NEIGHBOURS, NO_LIMIT, OWN
+from oeclbf_ros.policy.observation import EACH, NEIGHBOURS, OWN
 from oeclbf_ros.resources import digest
 
 Layer = tuple[Array, Array]  # weights (outputs, inputs), and biases
@@ -27,9 +27,9 @@ class Cost(NamedTuple):
 
 
 def export_c(model: str, out: Path) -> Cost:
-    path = Policy(model).path
-    saved = onnx.load(path)
-    stored = {t.name: onnx.numpy_helper.to_array(t).astype(float) for t in saved.graph.initializer}
+    policy = Policy(model)
+    path, tensors = policy.path, onnx.load(policy.path).graph.initializer
+    stored = {tensor.name: onnx.numpy_helper.to_array(tensor).astype(float) for tensor in tensors}
     if not stored.keys() >= NEEDED:
         raise InputError(f"{path}: only a policy with --encoder mean can be exported; name one")
     layers = _layers(stored)
@@ -39,10 +39,10 @@ def export_c(model: str, out: Path) -> Cost:
         for name, layer in layers.items()
         for part, values in zip("wb", layer, strict=True)
     )
-    metadata = {entry.key: entry.value for entry in saved.metadata_props}
-    limits = {name: float(metadata.get(name, NO_LIMIT)) for name in ("reach", "ceiling")}
     with new_file(out, "--out") as file:
-        file.write(_SOURCE.format(digest=digest(path), arrays=arrays, own=own, near=near, **limits))
+        file.write(
+            _SOURCE.format(digest=digest(path), arrays=arrays, own=own, near=near, policy=policy)
+        )
     uses = {name: NEIGHBOURS if name.startswith("near") else 1 for name in layers}
     return Cost(
         sum(w.size + b.size for w, b in layers.values()),
@@ -76,7 +76,7 @@ _SOURCE = f"""\
  * Model: SHA-256 {{digest}}
  *
  * Call oeclbf_policy at 100 Hz. Units are m, s and rad. The world frame has z up, and the drone
- * must start within 45 degrees of facing its +x.
+ * must start within 30 degrees of facing its +x. On the floor, give it a goal straight above.
  *   in[0..2]    position less the goal      in[3..5]    velocity
  *   in[6..14]   body-to-world rotation, by rows      in[15..17]  body rates
  *   in[18..53]  the six nearest drones: each one's position and velocity, less this drone's.
@@ -111,9 +111,9 @@ static void layer(const float *w, const float *b, const float *in, int inputs, f
 
 void oeclbf_policy(const float in[54], float out[4]) {{{{
   float self[{OWN}], hidden[{{own}}], near[{{near}}], embedded[{{near}}], both[{{own}} + {{near}}];
-  float excess = 0.0f;
+  float top = {{policy.ceiling:e}}f;
   int i, k;
-  for (i = 0; i < {OWN}; i++) self[i] = i < 3 ? limit(in[i], {{reach:e}}f) : in[i];
+  for (i = 0; i < {OWN}; i++) self[i] = i < 3 ? limit(in[i], {{policy.reach:e}}f) : in[i];
   layer(own1_w, own1_b, self, {OWN}, hidden, {{own}}, 1);
   layer(own2_w, own2_b, hidden, {{own}}, both, {{own}}, 1);
   for (k = 0; k < {NEIGHBOURS}; k++) {{{{
@@ -123,7 +123,7 @@ void oeclbf_policy(const float in[54], float out[4]) {{{{
   }}}}
   layer(head_w, head_b, both, {{own}} + {{near}}, out, 4, 0);
   /* At the limit, attitude comes before height. */
-  for (i = 0; i < 4; i++) if (out[i] - {{ceiling:e}}f > excess) excess = out[i] - {{ceiling:e}}f;
-  for (i = 0; i < 4; i++) out[i] = limit(out[i] - excess, 1.0f);
+  for (i = 0; i < 4; i++) top = out[i] > top ? out[i] : top;
+  for (i = 0; i < 4; i++) out[i] = limit(out[i] - (top - {{policy.ceiling:e}}f), 1.0f);
 }}}}
 """

@@ -9,6 +9,7 @@ import oeclbf_ros.sim.crazyflie as cf
 from oeclbf_ros.core.broadcast import BODY, GOAL, LEAD, MODE, TIME, VELOCITY
 from oeclbf_ros.core.controller import Controller
 from oeclbf_ros.core.envelope import derive
+from oeclbf_ros.core.guidance.navigator import TAKE_OFF
 from oeclbf_ros.core.interface import Mode, Observation, Report, Setpoint, Step, Triple, Velocity
 from oeclbf_ros.core.motion import as_vec
 from oeclbf_ros.core.perception.senses import Senses
@@ -20,10 +21,11 @@ from oeclbf_ros.policy.model import Policy
 from oeclbf_ros.policy.observation import PERIOD, SIZE, drive, observe
 from oeclbf_ros.settings import Settings
 
-FARTHEST = 3.0  # m; for a goal much farther off than in training, the policy dives
-CARROT = 1.0  # s of the guidance's velocity ahead, where the policy's goal is put
+FARTHEST = 3.0  # m; for a goal much farther off, a network with no limit of its own dives
+CARROT = 0.8  # s of the guidance's velocity ahead, where the policy's goal is put
 CATCH_UP = 0.1  # s in which the reference makes for where the policy is heading
 TAKES_OVER, HANDS_BACK = 0.6, 0.3  # shares of the tracking allowance
+STUCK = 0.1  # m/s along the way; the policy may come to rest well short of a goal
 KEEPS = 0.3  # s for which the filter stays in charge
 
 
@@ -46,9 +48,18 @@ class Onboard:
         others[:, :3] += (ages - e.dt) * others[:, 3:]  # a message is a step ahead
         scratch = np.empty(len(others))
         for _ in range(round(duration / PERIOD)):
-            observe(state, self.goal, others, -1, scratch, self._row[0])
+            observe(state, self._aim(state), others, -1, scratch, self._row[0])
             drive(state, self._policy(self._row)[0], cf.MASS, cf.MOTOR_LAG)
             others[:, :3] += PERIOD * others[:, 3:]
+
+    def _aim(self, state: Array) -> Vec:
+        """The goal, drawn in along the straight way to it."""
+        (x, y, z), (to_x, to_y, to_z) = state[cf.POSITION : cf.POSITION + 3].tolist(), self.goal
+        reach = min(self._policy.reach, FARTHEST)
+        share = reach / max(abs(to_x - x), abs(to_y - y), reach)
+        if z < min(TAKE_OFF, to_z / 2):  # the floor would hold a tilt back, at the thrust's cost
+            share = 0.0
+        return x + share * (to_x - x), y + share * (to_y - y), z + min(max(to_z - z, -reach), reach)
 
 
 class Learned:
@@ -68,10 +79,9 @@ class Learned:
             self.onboard.goal = self.onboard.goal if self._held else here
             self._held, mode = True, Mode.HOLD
         else:
-            distance, self._held = math.dist(here, as_vec(goal, "goal")), False
-            way = plus(as_vec(goal, "goal"), here, -1.0)
-            self.onboard.goal = plus(here, way, FARTHEST / max(distance, FARTHEST))
-            mode = Mode.ARRIVED if distance < e.tolerance else Mode.SEEK
+            self.onboard.goal, self._held = as_vec(goal, "goal"), False
+            arrived = math.dist(here, self.onboard.goal) < e.tolerance
+            mode = Mode.ARRIVED if arrived else Mode.SEEK
         place = own[GOAL : GOAL + 3] = self.onboard.goal
         own[BODY : BODY + 3], own[MODE] = plus(here, velocity, e.dt), int(mode)
         setpoint = Setpoint(observation.time, place, ZERO, ZERO, 0.0, 0.0, place, ZERO)
@@ -109,12 +119,14 @@ class LearnedSafe(Controller):
         ):
             return self.filter.act(time, wish, mode)
         near = mode == Mode.SEEK and math.dist(here, goal) < CARROT * e.speed
-        onboard.goal = goal if near else plus(here, wish, CARROT)
+        onboard.goal = goal if near else (*plus(here, wish, CARROT)[:2], goal[2])
         onboard.fly(future := onboard.state.copy(), e.lag)
+        velocity = future[cf.VELOCITY : cf.VELOCITY + 3]
+        if velocity @ wish < STUCK * math.hypot(*wish):
+            self._kept_until = time + KEEPS
+            return self.filter.act(time, wish, mode)
         lacking = future[cf.POSITION : cf.POSITION + 3] - own[LEAD : LEAD + 3]
-        step = self.filter.act(
-            time, as_vec(future[cf.VELOCITY : cf.VELOCITY + 3] + lacking / CATCH_UP, "wish"), mode
-        )
+        step = self.filter.act(time, as_vec(velocity + lacking / CATCH_UP, "wish"), mode)
         undisturbed = step.report.solver == SOLVED and step.report.mode == mode
         onboard.in_charge = undisturbed and HARMLESS.issuperset(step.report.binding)
         self._kept_until = time if onboard.in_charge else time + KEEPS

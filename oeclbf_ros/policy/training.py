@@ -60,7 +60,7 @@ def train_policy(out: Path | None, recipe: Recipe, threads: int | None, command:
 
 
 def _export(actor: Network, path: Path) -> None:
-    # The limits are for the C export: the graph may store two equal numbers as one.
+    # The graph may store two equal numbers as one, so its limits are named here.
     limits = {"reach": str(float(actor.reach)), "ceiling": str(float(actor.ceiling))}
     names, rows = ("observations", "motors"), ("drones", "drones")
     export(actor, torch.zeros(2, SIZE), path, {"format": FORMAT, **limits}, names, rows)
