@@ -109,7 +109,10 @@ class LearnedSafe(Controller):
 
     def act(self, time: float, wish: Vec, mode: Mode) -> Step:
         e, own, onboard = self.filter.envelope, self.senses.own, self.onboard
-        here, goal = as_vec(onboard.state[:3], "position"), as_vec(own[GOAL : GOAL + 3], "goal")
+        here, goal = (
+            as_vec(onboard.state[: cf.VELOCITY], "position"),
+            as_vec(own[GOAL : GOAL + 3], "goal"),
+        )
         error = math.dist(here, own[BODY : BODY + 3]) / e.tracking
         if (
             time < self._kept_until

@@ -73,11 +73,8 @@ def demonstrate(flight: int, seed: int) -> tuple[int, Demonstrations]:
             drones = zip(controllers, observations, simulation.goals, strict=True)
             steps = [controller.step(seen, goal) for controller, seen, goal in drones]
             simulation.carry_out(steps)
-        under_way = [
-            c
-            for c, step in zip(controllers, steps, strict=True)
-            if step.report.mode != Mode.ARRIVED
-        ]
+        arrived = [step.report.mode == Mode.ARRIVED for step in steps]
+        under_way = [c for c, there in zip(controllers, arrived, strict=True) if not there]
         if len(under_way) < count / 4:
             break
         samples += [

@@ -64,7 +64,7 @@ def evade(
 
 @kernel
 def _risk(e: Envelope, m: Memory, own: Array, table: Array, movers: Array, velocity: Vec) -> float:
-    """0 if every mover passes clear; towards 1 the sooner and more squarely one would hit."""
+    """0 if every mover passes clear; more the sooner, longer and more squarely one would not."""
     body, lead = stretch(get(own, BODY), 0.0), stretch(get(own, LEAD), 0.0)
     present, velocity = stretch(get(own, VELOCITY), 0.0), stretch(velocity, 0.0)
     ramp = norm(sub(velocity, present)) * e.dt / (0.8 * e.push) + 1e-9

@@ -2,7 +2,7 @@
 
 A scan falls into *blobs*: runs of hits that lie close together. A blob has moved if part of it
 stands where an earlier scan saw free space all round, which nothing still can do. Its velocity
-comes from the blob nearest to it in a recent scan.
+comes from the like blob nearest to it in a recent scan, and is *doubtful* until it is confirmed.
 """
 
 import math
