@@ -53,7 +53,7 @@ def test_a_passing_fault_makes_the_drone_brake_hold_and_go_on(kind):
     assert flight.failures() == []
 
 
-@pytest.mark.parametrize("seed", [18, 99, 280, 2018, 2634, 2663, *range(1000, 1006)])
+@pytest.mark.parametrize("seed", [18, 99, 280, 2018, 2634, 2663, 10214, 10768, *range(1000, 1006)])
 def test_random_faults(seed):
     assert random_flight(seed).run().failures() == []
 

@@ -32,6 +32,7 @@ TOP_RANK = rank_above(2.0**48)
 FALLEN = 2.6  # s
 LOOK_AHEAD = 0.4  # s of that drift that is claimed outright; the rest is asked for
 ON_FLOOR = 0.1  # m
+LANDING = 0.25  # m; above any height at which the supervisor hands a landing back
 
 
 def ask_for(e: Envelope, message: Array, lane: Sequence[Vec]) -> None:
@@ -67,9 +68,10 @@ def adrift(e: Envelope, own: Array, last: Setpoint, age: float) -> Array:
     commanded, end = (x, y, z), after(FALLEN)
     if age < FALLEN:
         corners = after(age), commanded, after(age + LOOK_AHEAD)
-        doubt = 0.05 * age * (1 + math.hypot(*last.velocity))
+        # The fit is worst for a drone that fell silent in a turn.
+        doubt = 0.05 * age * (1 + math.hypot(*last.velocity) + math.hypot(*last.acceleration[:2]))
         return _claim(e, own, corners, doubt, [(*end[:2], after(0.0)[2]), end])
-    if z > ON_FLOOR:  # only a drone that hears the supervisor can still be in the air
+    if z > LANDING:  # only a drone that hears the supervisor can still be in the air
         return own.copy()
     return _claim(e, own, (commanded, end, plus(end, (*last.velocity[:2], 0.0), 0.2)), 0.0, ())
 

@@ -109,8 +109,14 @@ class Pilot:
         return self.go((here[0], here[1], height), traffic, desperate)
 
     def _clear(self, places: Sequence[Vec], beneath: Array) -> bool:
-        """Whether any of the places is well away from all those drones, seen from above."""
+        """Whether any of the places is well away from all those drones' paths, seen from above.
+
+        A wreck's path is the whole stretch on which it may lie.
+        """
         offsets = np.array(places).reshape(-1, 1, 3)[..., :2] - beneath[:, LEAD : LEAD + 2]
+        paths = beneath[:, BODY : BODY + 2] - beneath[:, LEAD : LEAD + 2]
+        shares = (offsets * paths).sum(-1) / (np.square(paths).sum(-1) + 1e-12)
+        offsets -= shares.clip(0, 1)[..., None] * paths
         needed = 1.15 * self._e.separation + beneath[:, STRAY]
         return bool((np.linalg.norm(offsets, axis=-1) > needed).all(axis=1).any())
 

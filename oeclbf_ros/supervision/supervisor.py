@@ -111,7 +111,8 @@ class Supervisor:
             return offered
 
         self.missed += self.phase == Phase.FLYING
-        if self.phase in AIRBORNE:
+        # A drone that landed unheard is where it was sent, and not where it was last heard.
+        if self.phase in AIRBORNE or (self.phase == Phase.LANDED and not self._monitor.fresh):
             pilot.catch_up(state, self._monitor.fresh)
         else:
             pilot.place(state)
