@@ -24,8 +24,8 @@ def on_every_core(function, jobs, *arguments):
     return joblib.Parallel(-1)(joblib.delayed(function)(job, *arguments) for job in jobs)
 
 
-def command_seconds(*words):
+def command_seconds(*words, check=True):
     """Start-up included."""
     began = time.perf_counter()
-    subprocess.run([*OECLBF, *map(str, words)], stdout=subprocess.DEVNULL)
+    subprocess.run([*OECLBF, *map(str, words)], stdout=subprocess.DEVNULL, check=check)
     return time.perf_counter() - began

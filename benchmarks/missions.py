@@ -13,7 +13,7 @@ from oeclbf_ros.scenario import generators
 from oeclbf_ros.scenario.formations import packing
 from oeclbf_ros.settings import DOWNWASH
 
-SEED = 830_000  # nothing was tuned on these
+TASK_SEED, PEOPLE_SEED = 810_000, 831_000  # nothing was tuned on these
 # Pillars, people, and their speed
 ROOMS = (0, 1, 0.5), (0, 1, 1.0), (0, 1, 1.5), (3, 1, 1.0), (3, 2, 1.0), (6, 4, 1.0)
 
@@ -45,7 +45,7 @@ def tasks(*suites):
         "Touching",
     )
     for suite in suites or [f"{task}-{count}" for count in (8, 32) for task in generators.TASKS]:
-        scenarios = generators.generate(suite, 20, SEED)
+        scenarios = generators.generate(suite, 20, TASK_SEED)
         results = on_every_core(flown, scenarios)
         first = 1 if suite.startswith("swap") else 0  # a swap's first stage only forms the shape
         errors = np.array([[stage["to_slot"] for stage in stages[first:]] for _, stages in results])
@@ -78,7 +78,7 @@ def people():
                     "seed": seed,
                 }
             )
-            for seed in range(SEED + 1000, SEED + 1100)
+            for seed in range(PEOPLE_SEED, PEOPLE_SEED + 100)
         ]
         scores = [scores for scores, _ in on_every_core(flown, scenarios, 20)]
         safe, gaps, reached = (

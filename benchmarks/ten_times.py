@@ -1,13 +1,14 @@
 """Each feature at its usual size and at ten times that, through the command line."""
 
+import functools
 import json
 import tempfile
 import time
 from pathlib import Path
 
+import flying
 import numpy as np
 import yaml
-from flying import command_seconds
 from markdown_table import heading, row
 from PIL import Image, ImageDraw
 
@@ -15,6 +16,9 @@ from oeclbf_ros import BagReader, Replay, load_scenario
 from oeclbf_ros.scenario import generators
 from oeclbf_ros.view.drawing import Painter
 from oeclbf_ros.view.scrubber import Film
+
+# A flight that is cut short of its goals exits with 1, and is timed all the same.
+command_seconds = functools.partial(flying.command_seconds, check=False)
 
 
 def seconds(work, *arguments):

@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -121,6 +123,28 @@ def test_two_drones_with_one_goal_come_to_rest():
 def test_a_goal_far_beyond_the_memory_is_reached():
     walls = [box(x, -2, x + 0.3, 2) for x in range(10, 90, 20)]
     assert all_settle(scenario_of([((0, 0), (90, 0))], obstacles=walls, duration=100))
+
+
+def test_nothing_compiles_once_a_controller_exists():
+    program = """
+import numba, sys
+from oeclbf_ros import Controller, Settings, Simulation, load_scenario
+def compiled():
+    modules = [m for name, m in sys.modules.items() if name.startswith("oeclbf_ros.core")]
+    kernels = {k for m in modules for k in vars(m).values() if numba.extending.is_jitted(k)}
+    return {(k.__name__, str(s)) for k in kernels for s in k.signatures}
+worlds = [load_scenario(name) for name in ("corridor", "cup", "multiranger")]
+for world in worlds:
+    idle = Simulation(world); idle.observe(); idle.vehicles.step([None] * len(world.drones))
+Controller(Settings())
+before = compiled()
+for world in worlds:
+    flight = Simulation(world, [Controller(world.settings(), k) for k in range(len(world.drones))])
+    while flight.time < 12:
+        flight.step()
+print(sorted(name for name, _ in compiled() - before))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
 
 
 def test_a_drone_that_asks_in_vain_without_stirring_tries_every_direction():

@@ -88,7 +88,8 @@ def test_the_check_names_what_cannot_be_dodged():
 
 
 def test_the_shipped_walker_is_dodged():
-    log = fly(load_scenario("walker"))[1]
+    scores, log = fly(load_scenario("walker"))
+    assert scores.settled.all()
     assert (np.array(log.mode_samples) == Mode.EVADE).any()
 
 
